@@ -1,0 +1,7 @@
+# The shipped reviser.
+data: {labelled: [built-in], msc: [valid], validation_share: 0.08}
+top: {layer: 6, depth: 6}
+schedule: {epochs: 5, batch_size: 48, learning_rate: 2.5e-4}
+subject_schedule: {epochs: 6, batch_size: 128}
+msc_per_epoch: 2000
+max_loss_rate: 0.02

@@ -1,0 +1,1 @@
+"""Scores a set of weights through the public API, beside baselines."""

@@ -1,0 +1,1 @@
+"""One reader for each public data set, and our own model-labelled data."""

@@ -1,0 +1,125 @@
+"""Gets the public data sets from their makers. None of them is part of this project."""
+
+import shutil
+import tarfile
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+import httpx
+from tqdm import tqdm
+
+from lemon_agent.errors import FileError
+
+_GITHUB = "https://raw.githubusercontent.com"
+_PREFEVAL_TOPICS = (
+    "education_learning_styles entertain_games entertain_shows lifestyle_beauty lifestyle_fit "
+    "pet_ownership shop_fashion shop_motors travel_activities travel_restaurant"
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    credit: str
+    folder: str
+    urls: tuple[str, ...]
+    members: str | None = None  # for an archive: a pattern for the ends of the paths to keep
+
+
+SOURCES = {
+    "dulemon": Source(
+        "Xu et al. 2022; no licence stated",
+        "dulemon",
+        ("https://dialogue.bj.bcebos.com/Knover/DuLeMon.zip",),
+        "*/[dt]*.json",
+    ),
+    "msc": Source(
+        "Xu, Szlam and Weston 2021; no licence stated",
+        "msc",
+        ("https://parl.ai/downloads/msc/msc_v0.1.tar.gz",),
+        "msc_personasummary/session_*/*.txt",
+    ),
+    "convai2": Source(
+        "Zhang et al. 2018, Dinan et al. 2019; CC BY 4.0",
+        "convai2",
+        ("https://parl.ai/downloads/convai2/convai2_fix_723.tgz",),
+        "*_both_original_no_cands.txt",
+    ),
+    "clinc150": Source(
+        "Larson et al. 2019; CC BY 3.0",
+        "requests/clinc150",
+        (f"{_GITHUB}/clinc/oos-eval/master/data/data_full.json",),
+    ),
+    "crosswoz": Source(
+        "Zhu et al. 2020; Apache 2.0",
+        "requests/crosswoz",
+        (f"{_GITHUB}/thu-coai/CrossWOZ/master/data/crosswoz/val.json.zip",),
+    ),
+    "locomo": Source(
+        "Maharana et al. 2024; CC BY-NC 4.0, for evaluation only",
+        "locomo",
+        (f"{_GITHUB}/snap-research/locomo/main/data/locomo10.json",),
+    ),
+    "prefeval": Source(
+        "Zhao et al. 2025; CC BY-NC 4.0, for evaluation only",
+        "prefeval/explicit_preference",
+        tuple(
+            f"{_GITHUB}/amazon-science/PrefEval/main/benchmark_dataset/explicit_preference/{t}.json"
+            for t in _PREFEVAL_TOPICS.split()
+        ),
+    ),
+}
+
+
+def fetch(source: Source, root: Path) -> None:
+    """The set's folder appears whole or not at all. One that is there is left alone."""
+    if (target := root / source.folder).exists():
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        (draft := Path(scratch, "draft")).mkdir()
+        for url in source.urls:
+            try:
+                if source.members:
+                    _unpack(_download(url, Path(scratch)), source.members, draft)
+                else:
+                    _download(url, draft)
+            except (httpx.HTTPError, tarfile.TarError, zipfile.BadZipFile, EOFError) as error:
+                raise FileError(f"cannot get {url}: {error}".splitlines()[0]) from error
+        if not any(draft.iterdir()):
+            raise FileError(f"{source.urls[0]} holds no file like {source.members}")
+        draft.rename(target)
+
+
+def _download(url: str, folder: Path) -> Path:
+    path = folder / PurePosixPath(url).name
+    with httpx.stream("GET", url, follow_redirects=True, timeout=60) as response:
+        size = int(response.raise_for_status().headers.get("content-length", 0))
+        with path.open("wb") as file, tqdm.wrapattr(file, "write", size, desc=path.name) as counted:
+            for chunk in response.iter_bytes():
+                counted.write(chunk)
+    return path
+
+
+def _unpack(archive: Path, pattern: str, folder: Path) -> None:
+    depth = len(PurePosixPath(pattern).parts)
+    for name, content in _members(archive):
+        if name.match(pattern) and ".." not in name.parts:
+            path = folder.joinpath(*name.parts[-depth:])
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("wb") as file:
+                shutil.copyfileobj(content, file)
+
+
+def _members(archive: Path) -> Iterator[tuple[PurePosixPath, IO[bytes]]]:
+    if archive.suffix == ".zip":
+        with zipfile.ZipFile(archive) as zipped:
+            yield from ((PurePosixPath(n.lstrip("/")), zipped.open(n)) for n in zipped.namelist())
+    else:
+        with tarfile.open(archive) as tar:
+            for member in tar:
+                if member.isfile() and (content := tar.extractfile(member)):
+                    yield PurePosixPath(member.name.lstrip("/")), content

@@ -1,0 +1,1 @@
+"""Trains the extractor, matcher and reviser, and exports them to ONNX."""

@@ -1,0 +1,103 @@
+"""One seeded, resumable training loop for every part."""
+
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from eval_lab.training.config import Schedule
+from eval_lab.training.trunk import DEVICE
+from lemon_agent.rows import digest
+
+T = TypeVar("T")
+
+_CHECKPOINT_SECONDS = 60
+_WARM_UP = 0.06
+
+
+@dataclass(frozen=True)
+class Task(Generic[T]):
+    name: str
+    draw: Callable[[random.Random], Sequence[T]]  # one epoch's examples
+    size: Callable[[T], int]  # examples of like size are batched together
+    loss: Callable[[Sequence[T]], Tensor]
+    report: Callable[[], str] = str  # how validation stands, shown after each epoch
+
+
+def by_size(examples: Sequence[T], size: Callable[[T], int], batch_size: int) -> list[list[T]]:
+    ordered = sorted(examples, key=size)
+    return [ordered[start : start + batch_size] for start in range(0, len(ordered), batch_size)]
+
+
+def fit(
+    model: nn.Module, task: Task[T], schedule: Schedule, seed: int, folder: Path, key: object
+) -> None:
+    """Train `model`. A run with the same `key`, schedule and examples resumes where it was."""
+    rng = random.Random(seed)
+    batches: list[list[T]] = []
+    epoch_ends = set()
+    for _ in range(schedule.epochs):
+        examples = list(task.draw(rng))
+        rng.shuffle(examples)
+        # Sorted within chunks only: one length throughout a batch tends to mean one source.
+        chunk = 20 * schedule.batch_size
+        epoch = [
+            batch
+            for start in range(0, len(examples), chunk)
+            for batch in by_size(examples[start : start + chunk], task.size, schedule.batch_size)
+        ]
+        batches += rng.sample(epoch, len(epoch))
+        epoch_ends.add(len(batches))
+
+    model.to(DEVICE)
+    rates = {True: schedule.learning_rate, False: schedule.head_learning_rate}
+    optimiser = torch.optim.AdamW(
+        [
+            {
+                "params": [
+                    p for n, p in model.named_parameters() if ("pretrained" in n) == pretrained
+                ],
+                "lr": rate,
+            }
+            for pretrained, rate in rates.items()
+        ],
+        fused=True,
+    )
+    path = folder / f"{task.name}-{digest(repr((key, schedule, seed, batches)))}.pt"
+    done = 0
+    if path.exists():
+        saved = torch.load(path, map_location=DEVICE)
+        model.load_state_dict(saved["model"])
+        optimiser.load_state_dict(saved["optimiser"])
+        done = saved["done"]
+
+    saved_at = time.monotonic()
+    progress = tqdm(batches[done:], desc=task.name, initial=done, total=len(batches), mininterval=2)
+    for step, batch in enumerate(progress, done + 1):
+        torch.manual_seed(seed * 1_000_003 + step)  # dropout is the same after a resume
+        share = step / (len(batches) + 1)
+        for group, rate in zip(optimiser.param_groups, rates.values(), strict=True):
+            group["lr"] = rate * min(share / _WARM_UP, (1 - share) / (1 - _WARM_UP))
+        model.train()
+        optimiser.zero_grad()
+        task.loss(batch).backward()
+        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimiser.step()
+
+        if step in epoch_ends or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
+            folder.mkdir(parents=True, exist_ok=True)
+            state = {"model": model.state_dict(), "optimiser": optimiser.state_dict(), "done": step}
+            torch.save(state, draft := path.with_suffix(".draft"))
+            draft.replace(path)
+            saved_at = time.monotonic()
+        if step in epoch_ends:
+            model.eval()
+            with torch.no_grad():
+                tqdm.write(f"{task.name}, step {step}: {task.report() or 'saved'}")
+    model.eval()

@@ -1,0 +1,121 @@
+"""Turns the matcher's features into one score, for which the default threshold is right."""
+
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from tqdm import tqdm
+
+from eval_lab.datasets.labelled import Profile
+from eval_lab.training.config import MatcherConfig
+from lemon_agent import Settings
+from lemon_agent.models.encoder import Array
+from lemon_agent.models.weights import Part
+from lemon_agent.read.matcher import DENSE_FEATURES, LEXICAL_FEATURES, Matcher
+from lemon_agent.rows import Entry, unowned_fact
+
+_NEED_WEIGHTS = (0.5, 1, 2, 3, 5, 8)
+
+
+@dataclass(frozen=True)
+class _Case:
+    source: str
+    features: dict[str, Array]
+    wanted: Array
+
+    def matrix(self, names: tuple[str, ...]) -> Array:
+        return np.column_stack([self.features[name] for name in names])
+
+
+def calibrate(
+    part: Part, validation: dict[str, list[Profile]], config: MatcherConfig
+) -> tuple[dict[str, dict[str, float]], dict[str, Any]]:
+    """Weights with and without the lexical match, and what they score on `validation`."""
+    cases = [
+        case
+        for source, profiles in validation.items()
+        for profile in tqdm(profiles, desc=f"calibrate on {source}", mininterval=2)
+        for case in _cases(part, source, profile)
+    ]
+    calibration, report = {}, {}
+    for name, features in {
+        "dense": DENSE_FEATURES,
+        "lexical": DENSE_FEATURES + LEXICAL_FEATURES,
+    }.items():
+        weights, bias = _operating_point(cases, features, config)
+        calibration[name] = {"bias": bias, **dict(zip(features, weights.tolist(), strict=True))}
+        report[name] = _figures(cases, [case.matrix(features) @ weights + bias for case in cases])
+    return calibration, report
+
+
+def _cases(part: Part, source: str, profile: Profile) -> list[_Case]:
+    entries = [
+        Entry(unowned_fact(text, profile.speaker(index)), part.encoder.encode(text).vector)
+        for index, text in enumerate(profile.facts)
+    ]
+    matcher, cases = Matcher(part, Settings()), []
+    for query in profile.queries:
+        candidates, features = matcher.features(query.context, entries)
+        wanted = np.array([entries.index(entry) in query.want for entry in candidates])
+        cases.append(_Case(source, features, wanted))
+    return cases
+
+
+def _operating_point(
+    cases: list[_Case], features: tuple[str, ...], config: MatcherConfig
+) -> tuple[Array, float]:
+    """Regression orders the facts. The bias and the weight of `need` then set where 0.5 falls.
+
+    They are chosen to recall the most wanted facts, while staying quiet on contexts that need
+    none and sparing with the rest.
+    """
+    weights, bias = _regress(cases, features)
+    labelled = [case for case in cases if case.source == "labelled"]
+    needy = np.array([case.wanted.any() for case in labelled])
+    if needy.all() or not needy.any():
+        return weights, bias
+
+    options = []
+    for need_weight in _NEED_WEIGHTS:
+        trial = np.where(np.array(features) == "need", need_weight, weights)
+        logits = [case.matrix(features) @ trial for case in labelled]
+        top = [np.sort(row)[::-1][: Settings().top_k] for row in logits]
+        quiet = np.quantile([row[0] for row in compress(top, ~needy)], config.min_quiet_rate)
+        offered = np.sort(np.concatenate(list(compress(top, needy))))[::-1]
+        sparing = offered[min(len(offered) - 1, int(config.max_mean_recalled * needy.sum()))]
+        floor = float(max(quiet, sparing))
+        recalled = _figures(labelled, [row - floor for row in logits])["labelled recalled"]
+        options.append((recalled, trial, -floor))
+    return max(options, key=lambda option: option[0])[1:]
+
+
+def _regress(cases: list[_Case], features: tuple[str, ...]) -> tuple[Array, float]:
+    # Each source has an intercept of its own, so that no feature stands in for its base rate.
+    sources = list(dict.fromkeys(case.source for case in cases))
+    source_of = np.concatenate([[sources.index(case.source)] * len(case.wanted) for case in cases])
+    rows = np.vstack([case.matrix(features) for case in cases])
+    model = LogisticRegression(C=10, max_iter=1_000).fit(
+        np.hstack([rows, np.eye(len(sources))[source_of, 1:]]),
+        np.concatenate([case.wanted for case in cases]),
+    )
+    return model.coef_[0, : len(features)], float(model.intercept_[0])
+
+
+def _figures(cases: list[_Case], logits: list[Array]) -> dict[str, float]:
+    results: dict[str, list[float]] = {}
+    for case, row in zip(cases, logits, strict=True):
+        top = np.argsort(-row)[: Settings().top_k]
+        recalled = top[row[top] >= 0]
+        if case.wanted.any():
+            figures: dict[str, Any] = {
+                "hit@5": case.wanted[top].any(),
+                "recalled": case.wanted[recalled].any(),
+            }
+            figures["facts recalled"] = len(recalled)
+        else:
+            figures = {"quiet": not len(recalled)}
+        for name, value in figures.items():
+            results.setdefault(f"{case.source} {name}", []).append(value)
+    return {name: round(float(np.mean(values)), 4) for name, values in results.items()}

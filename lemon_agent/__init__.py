@@ -1,0 +1,12 @@
+"""Long-term persona memory for chat agents.
+
+The public API is what `lemon_agent`, `lemon_agent.langchain` and `lemon_agent.generator` list in
+`__all__`. Every other module is private.
+"""
+
+from lemon_agent.errors import LemonError
+from lemon_agent.facts import Change, Fact, Recall, ScoredFact
+from lemon_agent.memory import PersonaMemory
+from lemon_agent.settings import Settings
+
+__all__ = ["Change", "Fact", "LemonError", "PersonaMemory", "Recall", "ScoredFact", "Settings"]

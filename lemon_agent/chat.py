@@ -1,0 +1,106 @@
+"""`lemon chat`: `create_agent` and our middleware, in a terminal."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from langchain.agents import create_agent
+from langchain.chat_models import init_chat_model
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
+
+from lemon_agent import checks
+from lemon_agent.console import one_line, printable, show_change, show_fact
+from lemon_agent.errors import ModelError, needs_extra
+from lemon_agent.generator import load_generator
+from lemon_agent.langchain import PersonaMemoryMiddleware, Turn
+from lemon_agent.memory import PersonaMemory
+
+SYSTEM_PROMPT = (
+    "You are a friendly companion. Reply in one or two sentences. Your memory of earlier "
+    "conversations with the user comes with their message; use it to answer them."
+)
+_HELP = "/facts lists the memory, /new starts a new conversation, /quit ends."
+
+
+def choose_model(name: str | None, url: str | None) -> BaseChatModel:
+    if url:
+        with needs_extra("chat"):
+            from lemon_agent.generator.served import served_model
+        return served_model(url, name)
+    if not name or ":" not in name or "://" in name or Path(name).exists():
+        return load_generator(name)
+    try:
+        return init_chat_model(name)
+    except Exception as error:  # each provider has errors of its own
+        raise ModelError(f"cannot start {name}: {error}") from error
+
+
+def chat(memory: PersonaMemory, user_id: str, model: BaseChatModel) -> int:
+    """Talk until the input ends. Gives 1 if a message went unanswered."""
+    turns: list[Turn] = []
+    middleware = PersonaMemoryMiddleware(memory, user_id=user_id, on_turn=turns.append)
+    agent = create_agent(model, system_prompt=SYSTEM_PROMPT, middleware=[middleware])
+    history: list[AnyMessage] = []
+    status = 0
+    _aside(f"Chatting as {user_id!r}. {_HELP}")
+    for text in _lines():
+        if text == "/new":
+            history.clear()
+            _aside("A new conversation; the memory stays.")
+        elif text == "/facts":
+            facts = memory.facts(user_id=user_id)
+            _aside(*[f"{fact.speaker}: {show_fact(fact)}" for fact in facts] or ["Nothing yet."])
+        elif text.startswith("/") and text[1:].isalpha():
+            _aside(_HELP)
+        else:
+            try:
+                said = HumanMessage(checks.message("the message", text))
+                history += [said, AIMessage(_stream_reply(agent, [*history, said]))]
+            except Exception as error:  # whatever the model's provider raises
+                print(f"lemon: no reply: {one_line(str(error))}", file=sys.stderr)
+                status = 1
+            else:
+                _aside(*_report(turns.pop()))
+    return status
+
+
+def _lines() -> Iterator[str]:
+    with suppress(ImportError):
+        import readline  # noqa: F401 (gives `input` line editing)
+    with suppress(EOFError):
+        while (text := input("you> ").strip()) not in ("/quit", "/exit"):
+            if not sys.stdin.isatty():
+                print(one_line(text)[:200])
+            if text:
+                yield text
+    print()
+
+
+def _stream_reply(agent: Any, messages: list[AnyMessage]) -> str:
+    print("bot> ", end="", flush=True)
+    reply = ""
+    try:
+        for chunk, _ in agent.stream({"messages": messages}, stream_mode="messages"):
+            reply += chunk.text
+            print(printable(chunk.text), end="", flush=True)
+    finally:
+        print()
+    return reply
+
+
+def _report(turn: Turn) -> Iterator[str]:
+    for fact in (*turn.recall.user, *turn.recall.bot):
+        yield f"recalled ({fact.speaker}, {fact.score:.2f}): {show_fact(fact)}"
+    for standing in turn.recall.standing:
+        yield f"standing ({standing.speaker}): {show_fact(standing)}"
+    yield from map(show_change, turn.changes)
+    yield f"memory took {turn.milliseconds:.0f} ms"
+
+
+def _aside(*lines: str) -> None:
+    dim, plain = ("\x1b[2m", "\x1b[0m") if sys.stdout.isatty() else ("", "")
+    for line in lines:
+        print(f"     {dim}{line}{plain}")

@@ -1,0 +1,163 @@
+"""Reads chat messages, from files, dicts and LangChain's message objects."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import groupby
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from lemon_agent import checks
+from lemon_agent.errors import FileError
+from lemon_agent.facts import Speaker
+from lemon_agent.jsonfile import StrPath, at_line, explain, read_values
+from lemon_agent.rows import digest
+
+_SPEAKERS: dict[str, Speaker | None] = {
+    **dict.fromkeys(["user", "human"], "user"),
+    **dict.fromkeys(["assistant", "ai", "bot", "model"], "bot"),
+    **dict.fromkeys(["system", "developer", "tool", "function"]),
+}
+_TEXT_BLOCKS = ("text", "input_text", "output_text")
+_TIME_KEYS = ("timestamp", "created_at", "create_time", "time", "date", "at")
+_TIME = TypeAdapter(datetime)
+
+
+@dataclass(frozen=True)
+class Message:
+    speaker: Speaker
+    text: str
+    at: datetime | None = None
+    id: str | None = None
+    in_reply_to: str | None = None
+
+
+def conversations(log: StrPath | Iterable[Any]) -> list[list[Message]]:
+    """The whole log, checked before any of it is used."""
+    if isinstance(log, str | os.PathLike):
+        return [list(_qualified(found)) for found in _read_file(log)]
+    listed = log["messages"] if isinstance(log, Mapping) and "messages" in log else log
+    return [list(_qualified([_numbered(number, raw) for number, raw in enumerate(listed, 1)]))]
+
+
+def context_turns(context: object) -> list[str]:
+    """The texts of a message or a list of them."""
+    listed = context if isinstance(context, list | tuple) else [context]
+    if not listed:
+        raise ValueError("context must hold at least one message")
+    turns = [message.text for message in map(parse, listed) if message]
+    # Earlier turns are only glanced at, so a long one is no reason to refuse the latest.
+    return [*map(checks.storable, turns[:-1]), *(checks.message("context", t) for t in turns[-1:])]
+
+
+def parse(raw: Any) -> Message | None:
+    """None for what neither side said: system prompts, tool results, messages with no text."""
+    if isinstance(raw, str):
+        return Message("user", raw)
+    if not isinstance(raw, Mapping):
+        if not hasattr(raw, "content"):
+            raise TypeError(f"expected a message with role and content, not {type(raw).__name__}")
+        if getattr(raw, "additional_kwargs", {}).get("lc_source") == "summarization":
+            return None
+        role = getattr(raw, "role", None) or raw.type.removesuffix("MessageChunk")
+        raw = {"role": role, "content": raw.content, "id": getattr(raw, "id", None)}
+
+    if "role" not in raw:
+        raise ValueError("a message needs a role")
+    if (role := str(raw["role"]).strip().lower()) not in _SPEAKERS:
+        raise ValueError(f"unknown role {raw['role']!r}; expected one of {', '.join(_SPEAKERS)}")
+    if not (speaker := _SPEAKERS[role]):
+        return None
+    if "content" not in raw and not (raw.get("tool_calls") or raw.get("function_call")):
+        raise ValueError("a message needs content")
+    if not (text := text_of(raw.get("content"))).strip():
+        return None
+    given_id = raw.get("id", raw.get("message_id"))
+    return Message(speaker, text, _time(raw), None if given_id in (None, "") else str(given_id))
+
+
+def linked(messages: Iterable[Message], seed: str = "") -> Iterator[Message]:
+    """Give each message what it replies to, and an id made from the conversation so far."""
+    chain = seed
+    previous: Message | None = None
+    for message in messages:
+        said_at = message.at.isoformat() if message.at else None
+        chain = digest(chain, message.speaker, message.text.replace("\r\n", "\n").strip(), said_at)
+        asked = previous.text if previous and previous.speaker != message.speaker else None
+        at = message.at or (previous.at if previous else None)
+        previous = replace(message, id=chain, at=at, in_reply_to=asked)
+        yield previous
+
+
+def _qualified(found: list[Message | None]) -> Iterator[Message]:
+    """A log's own ids stand, except mere positions, which every conversation would repeat."""
+    messages = [message for message in found if message]
+    ids = Counter(message.id for message in messages)
+    for given, message in zip(messages, linked(messages), strict=True):
+        unique = given.id and ids[given.id] == 1 and not given.id.isdecimal()
+        yield replace(message, id=given.id) if unique else message
+
+
+def _read_file(path: StrPath) -> Iterator[list[Message | None]]:
+    """Messages at the top level make one conversation; each list or `messages` is its own."""
+
+    def located(raw: Any, line: int) -> Message | None:
+        with at_line(path, getattr(raw, "line", line)):
+            return _checked(raw)
+
+    def is_conversation(value: Any) -> bool:
+        return isinstance(value, list) or (isinstance(value, dict) and "messages" in value)
+
+    def grouped(values: Iterable[tuple[int, Any]]) -> Iterator[list[Message | None]]:
+        for nested, run in groupby(values, key=lambda item: is_conversation(item[1])):
+            if not nested:
+                yield [located(raw, line) for line, raw in run]
+                continue
+            for line, value in run:
+                listed = value if isinstance(value, list) else value["messages"]
+                if not isinstance(listed, list):
+                    raise FileError(f"{path}, line {value.line}: messages must be a list")
+                yield from grouped((line, item) for item in listed)
+
+    return grouped(read_values(path))
+
+
+def _numbered(number: int, raw: Any) -> Message | None:
+    try:
+        return _checked(raw)
+    except (ValueError, TypeError) as error:
+        raise type(error)(f"message {number}: {explain(error)}") from error
+
+
+def _checked(raw: Any) -> Message | None:
+    if isinstance(raw, str):
+        raise TypeError("expected a message with role and content, not bare text")
+    if not (message := parse(raw)):
+        return None
+    given_id = message.id and checks.identifier("id", message.id)
+    return replace(message, text=checks.message("content", message.text), id=given_id)
+
+
+def text_of(content: object) -> str:
+    if content is None or isinstance(content, str):
+        return content or ""
+    if isinstance(content, Mapping):
+        return text_of(content.get("text")) if content.get("type", "text") in _TEXT_BLOCKS else ""
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(text_of, content)))
+    raise TypeError(f"content must be text or a list of blocks, not {type(content).__name__}")
+
+
+def _time(raw: Mapping[str, Any]) -> datetime | None:
+    for key in _TIME_KEYS:
+        if raw.get(key) not in (None, ""):
+            try:
+                return checks.moment(_TIME.validate_python(raw[key]))
+            except (ValidationError, OverflowError):
+                raise ValueError(
+                    f"{key} {raw[key]!r} is neither an ISO 8601 date nor an epoch number"
+                ) from None
+    return None

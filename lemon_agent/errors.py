@@ -1,0 +1,30 @@
+"""Failures other than bad arguments, which raise `ValueError` or `TypeError`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class LemonError(Exception):
+    """The base of every failure that is not a bad argument."""
+
+
+class StoreError(LemonError):
+    """The store cannot be opened, read or written."""
+
+
+class ModelError(LemonError):
+    """A model cannot be downloaded, loaded or run."""
+
+
+class FileError(LemonError, ValueError):
+    """A file cannot be read or written. The message names the file, the line and the cause."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise LemonError(
+            f"{error.name} is not installed; in the checkout, run: pip install '.[{extra}]'"
+        ) from error

@@ -1,0 +1,69 @@
+"""What the memory takes and gives."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+Speaker = Literal["user", "bot"]
+Action = Literal["added", "refreshed", "replaced", "archived"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fact:
+    """Something a speaker said about themselves, in their own words. Times are in UTC."""
+
+    id: str
+    text: str
+    user_id: str
+    speaker: Speaker
+    agent_id: str
+    said_at: datetime
+    replaced_at: datetime | None = None
+    message_id: str | None = None
+    in_reply_to: str | None = None
+    pinned: bool = False
+    standing: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoredFact(Fact):
+    """A recalled fact, with how well it fits the context, from 0 to 1."""
+
+    score: float
+
+
+@dataclass(frozen=True)
+class Change:
+    """What one write did. `previous` holds the facts it replaced, or the one it refreshed."""
+
+    action: Action
+    fact: Fact
+    previous: tuple[Fact, ...] = ()
+
+
+@dataclass(frozen=True)
+class Recall:
+    """The facts that fit a context, best first, and those that apply whatever the context."""
+
+    user: list[ScoredFact] = field(default_factory=list)
+    bot: list[ScoredFact] = field(default_factory=list)
+    standing: list[Fact] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Statement:
+    """Words picked from a message, not yet weighed against what is known."""
+
+    text: str
+    in_reply_to: str | None = None
+    standing: bool = False
+
+
+def wording(fact: Fact | Statement) -> str:
+    """What the models read: a bare answer means nothing without its question."""
+    return f"{fact.in_reply_to} {fact.text}" if fact.in_reply_to else fact.text
+
+
+def plain_wording(fact: Fact | Statement) -> str:
+    """The wording less case, spacing and final punctuation: equal for identical statements."""
+    return " ".join(wording(fact).casefold().split()).rstrip(".!。！ ")

@@ -1,0 +1,72 @@
+"""The extractor and the matcher on their own, with no store."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.callbacks import Callbacks
+from langchain_core.documents import BaseDocumentCompressor, Document
+from langchain_core.messages import BaseMessage
+from langchain_core.runnables import RunnableConfig, RunnableSerializable
+from pydantic import NonNegativeInt
+
+from lemon_agent import chatlog, checks
+from lemon_agent.rows import unowned_fact
+from lemon_agent.settings import Settings
+from lemon_agent.steps import build_steps
+
+MessageLike = str | BaseMessage | dict[str, Any]
+ExtractorInput = MessageLike | list[MessageLike]
+
+
+class PersonaExtractor(RunnableSerializable[ExtractorInput, list[str]]):
+    """From a message to the clauses in which its speaker describes themselves.
+
+    Given a list, it reads the last message as a reply to the one before.
+
+    Example:
+        ```python
+        PersonaExtractor().invoke("Thanks! I'm a vet.")  # ["I'm a vet."]
+        ```
+    """
+
+    settings: Settings = Settings()
+
+    def invoke(
+        self, input: ExtractorInput, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> list[str]:
+        return self._call_with_config(self._extract, input, config)
+
+    def _extract(self, given: ExtractorInput) -> list[str]:
+        last_two = list(map(chatlog.parse, given[-2:] if isinstance(given, list) else [given]))
+        if not last_two or not last_two[-1]:
+            return []
+        *_, message = chatlog.linked(filter(None, last_two))
+        text = checks.message("the message", message.text)
+        asked = checks.earlier_message("the previous message", message.in_reply_to)
+        return [s.text for s in build_steps(self.settings).statements(text, message.speaker, asked)]
+
+
+class CPMReranker(BaseDocumentCompressor):
+    """Keeps the `top_n` documents that best fit a query, each with a `relevance_score`.
+
+    Example:
+        ```python
+        CPMReranker(top_n=2).compress_documents(documents, "What should I cook tonight?")
+        ```
+    """
+
+    top_n: NonNegativeInt = 5
+    settings: Settings = Settings()
+
+    def compress_documents(
+        self, documents: Sequence[Document], query: str, callbacks: Callbacks | None = None
+    ) -> list[Document]:
+        steps = build_steps(self.settings)
+        sources = {steps.entry(unowned_fact(checks.storable(d.page_content))): d for d in documents}
+        ranked = steps.matcher.rank([checks.message("query", query)], list(sources))
+        return [
+            sources[entry].model_copy(
+                update={"metadata": {**sources[entry].metadata, "relevance_score": score}}
+            )
+            for entry, score in ranked[: self.top_n]
+        ]

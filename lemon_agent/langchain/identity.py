@@ -1,0 +1,28 @@
+"""Whose run this is."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from langchain_core.runnables import ensure_config
+from langgraph.runtime import get_runtime
+
+from lemon_agent import checks
+
+
+def current_user(fixed: str | None) -> str:
+    """The fixed id, or the one in the run's context, or in `configurable`. There is no default."""
+    context = None
+    with suppress(RuntimeError, KeyError):  # outside a graph
+        context = getattr(get_runtime(), "context", None)
+    in_context = (
+        context.get("user_id")
+        if isinstance(context, Mapping)
+        else getattr(context, "user_id", None)
+    )
+    for user_id in (fixed, in_context, ensure_config()["configurable"].get("user_id")):
+        if user_id is not None:
+            return checks.identifier("user_id", user_id)
+    raise ValueError(
+        'no user id: invoke with {"configurable": {"user_id": ...}}, put user_id in the run\'s '
+        "context, or fix it with user_id="
+    )

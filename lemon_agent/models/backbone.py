@@ -1,0 +1,90 @@
+"""Gets a backbone's files, and builds its int8 graph on first use.
+
+We ship the graph with its weights stripped. Each empty tensor says in its doc string which tensor
+of the published checkpoint fills it, so that neither torch nor a second download is needed.
+"""
+
+import hashlib
+import logging
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from safetensors import safe_open
+
+from lemon_agent.errors import ModelError
+
+GRAPH, CHECKPOINT, TOKENIZER = "graph.onnx", "model.safetensors", "tokenizer.json"
+TRANSPOSED = "^T"
+
+
+@dataclass(frozen=True)
+class Backbone:
+    name: str
+    folder: Path
+
+    @classmethod
+    def within(cls, weights: Path, name: str) -> "Backbone":
+        return cls(name, weights / "backbones" / Path(name).name)
+
+    def file(self, filename: str) -> Path:
+        """From the weights folder, the hub's cache, or last of all the hub."""
+        if (bundled := self.folder / filename).exists():
+            return bundled
+        try:
+            cached = try_to_load_from_cache(self.name, filename)
+            return Path(cached if isinstance(cached, str) else hf_hub_download(self.name, filename))
+        except Exception as error:
+            raise ModelError(
+                f"cannot download {filename} of the model {self.name} ({type(error).__name__}). "
+                "It is needed once: check the network, HF_HOME and HF_HUB_OFFLINE."
+            ) from error
+
+    def prepared_graph(self) -> Path:
+        checkpoint = self.file(CHECKPOINT).resolve()
+        source = (
+            self.folder / GRAPH
+        ).read_bytes() + f"{checkpoint} {checkpoint.stat().st_mtime}".encode()
+        cache = Path(os.environ.get("LEMON_CACHE") or platformdirs.user_cache_dir("lemon-agent"))
+        prepared = cache / f"{self.folder.name}-{hashlib.sha256(source).hexdigest()[:16]}.onnx"
+        if not prepared.exists():
+            cache.mkdir(parents=True, exist_ok=True)
+            with FileLock(cache / "lock"), tempfile.TemporaryDirectory(dir=cache) as scratch:
+                if not prepared.exists():
+                    draft = Path(scratch, GRAPH)
+                    _fill(self.folder / GRAPH, checkpoint, draft)
+                    quantise(draft)
+                    draft.replace(prepared)
+        return prepared
+
+
+def _fill(stripped: Path, checkpoint: Path, out: Path) -> None:
+    import onnx  # slow to import, and needed only here
+
+    model = onnx.load(stripped)
+    with safe_open(checkpoint, framework="numpy") as tensors:
+        for tensor in model.graph.initializer:
+            if source := tensor.doc_string:
+                values = tensors.get_tensor(source.removesuffix(TRANSPOSED)).astype("float32")
+                tensor.raw_data = (values.T if source.endswith(TRANSPOSED) else values).tobytes()
+    onnx.save(model, out)
+
+
+def quantise(graph: Path) -> None:
+    """Turn the matrix products of `graph` to int8, in place."""
+    from onnxruntime.quantization import quantize_dynamic
+
+    # It logs advice through the root logger, which would also configure the application's logging.
+    root, silent = logging.getLogger(), logging.NullHandler()
+    root.addHandler(silent)
+    try:
+        # Full-range weights saturate on processors without VNNI.
+        quantize_dynamic(
+            graph, graph, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True
+        )
+    finally:
+        root.removeHandler(silent)

@@ -1,0 +1,22 @@
+"""What applies whatever the context: the bot's persona and standing instructions."""
+
+from collections.abc import Iterable, Iterator
+
+from lemon_agent.facts import Fact
+from lemon_agent.rows import Entry
+from lemon_agent.settings import STANDING_BUDGET_CHARS
+
+
+def standing_facts(persona: Iterable[Entry], stored: Iterable[Entry]) -> list[Fact]:
+    """The persona in its given order, then instructions: pinned ones first, then the newest."""
+    instructions = [entry.fact for entry in stored if entry.fact.standing]
+    instructions.sort(key=lambda fact: (fact.pinned, fact.said_at), reverse=True)
+    return [*_within_budget(entry.fact for entry in persona), *_within_budget(instructions)]
+
+
+def _within_budget(facts: Iterable[Fact]) -> Iterator[Fact]:
+    left = STANDING_BUDGET_CHARS
+    for fact in facts:
+        if len(fact.text) <= left:
+            left -= len(fact.text)
+            yield fact

@@ -1,0 +1,1 @@
+"""Where facts live. Only this package knows Chroma."""

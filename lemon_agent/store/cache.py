@@ -1,0 +1,28 @@
+"""Keeps the ledgers of recent users, up to a number of rows."""
+
+import threading
+from collections import OrderedDict
+
+from lemon_agent.store.ledger import Ledger
+
+
+class LedgerCache:
+    def __init__(self, max_rows: int) -> None:
+        self._max_rows, self._rows = max_rows, 0
+        self._ledgers: OrderedDict[str, tuple[Ledger, str | None, int]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def take(self, user_id: str, version: str | None) -> Ledger | None:
+        """Remove the user's ledger, and give it if it is at `version`."""
+        with self._lock:
+            ledger, cached_version, rows = self._ledgers.pop(user_id, (None, None, 0))
+            self._rows -= rows
+        return ledger if cached_version == version else None
+
+    def give_back(self, user_id: str, version: str | None, ledger: Ledger) -> None:
+        rows = len(ledger) + 1  # users with no facts must count for something
+        with self._lock:
+            self._ledgers[user_id] = (ledger, version, rows)
+            self._rows += rows
+            while self._rows > self._max_rows and len(self._ledgers) > 1:
+                self._rows -= self._ledgers.popitem(last=False)[1][2]

@@ -1,0 +1,133 @@
+"""Every user's ledger, in one Chroma collection."""
+
+import re
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from lemon_agent.errors import StoreError
+from lemon_agent.rows import Row
+from lemon_agent.store import records
+from lemon_agent.store.database import BATCH_ROWS, Database, Location, pages, write
+from lemon_agent.store.ledger import Ledger
+
+_COLLECTION_NAME = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9._-]{1,510}[a-zA-Z0-9]")
+
+
+class Store:
+    def __init__(self, location: Location, collection: str, encoder: str, width: int) -> None:
+        if not _COLLECTION_NAME.fullmatch(collection):
+            raise ValueError(
+                "collection must be 3 to 512 letters, digits, dots, hyphens or underscores, "
+                f"with a letter or digit at each end, not {collection!r}"
+            )
+        self._name, self._encoder, self._width = collection, encoder, width
+        self._database = Database.acquire(location)
+        self._cache = self._database.cache(collection)
+        self.close = weakref.finalize(self, self._database.release)
+        try:
+            self._check_format()
+        except StoreError:
+            self.close()
+            raise
+
+    @contextmanager
+    def ledger(self, user_id: str) -> Iterator[Ledger]:
+        """The user's rows, to this thread alone. Edits are committed at the end, or not at all."""
+        with self._database.lock(user_id):
+            with self._collection("read") as collection:
+                version = self._version(collection, user_id)
+                ledger = self._cache.take(user_id, version)
+                if ledger is None:
+                    ledger = Ledger(self._rows(collection, user_id))
+            yield ledger
+            if ledger.written or ledger.removed:
+                self._commit(user_id, ledger)
+                if not self._database.folder:
+                    return  # another process may have written between our read and our write
+            self._cache.give_back(user_id, version, ledger)
+
+    def add(self, rows_by_user: Mapping[str, Sequence[Row]]) -> None:
+        """Write the rows that are not here yet."""
+        self._check_owners([row for rows in rows_by_user.values() for row in rows])
+        for user_id, rows in rows_by_user.items():
+            with self.ledger(user_id) as ledger:
+                for row in rows:
+                    if row not in ledger:
+                        ledger.put(row)
+
+    def users(self) -> list[str]:
+        with self._collection("read") as collection:
+            heads = pages(collection, {"kind": "head"})
+            return sorted(head.metadata["user_id"] for page in heads for head in page)
+
+    def remove_user(self, user_id: str) -> None:
+        with self._database.lock(user_id), self._collection("write to") as collection:
+            self._cache.take(user_id, None)
+            collection.delete(where={"user_id": user_id})
+
+    def purge(self) -> None:
+        with self._collection("purge"):
+            self._database.purge()
+
+    @contextmanager
+    def _collection(self, verb: str) -> Iterator[Any]:
+        if not self.close.alive:
+            raise StoreError("this memory is closed")
+        with self._database.reporting(verb):
+            yield self._database.collection(self._name, records.collection_metadata(self._encoder))
+
+    def _check_format(self) -> None:
+        with self._collection("open") as collection:
+            found = collection.metadata or {}
+        where = f"the collection {self._name!r} at {self._database.name}"
+        if "lemon_format" not in found:
+            raise StoreError(f"{where} is not a lemon-agent memory; choose another collection name")
+        if found["lemon_format"] > records.FORMAT:
+            raise StoreError(
+                f"{where} has format version {found['lemon_format']}, and this release reads up to "
+                f"{records.FORMAT}; upgrade lemon-agent"
+            )
+        if found["lemon_encoder"] != self._encoder:
+            raise StoreError(
+                f"{where} holds vectors from {found['lemon_encoder']}, not {self._encoder}. Export "
+                "it with the weights that wrote it, and import the file into a new memory."
+            )
+
+    def _check_owners(self, rows: Sequence[Row]) -> None:
+        """An export edited to another user id would otherwise take rows away from the first."""
+        owners: dict[str, str] = {}
+        ids = list({row.id for row in rows})
+        with self._collection("read") as collection:
+            for start in range(0, len(ids), BATCH_ROWS):
+                found = collection.get(ids[start : start + BATCH_ROWS], include=["metadatas"])
+                owners |= zip(found["ids"], (m["user_id"] for m in found["metadatas"]), strict=True)
+        for row in rows:
+            if owners.setdefault(row.id, row.user_id) != row.user_id:
+                raise ValueError(f"the id {row.id} belongs to another user; nothing was loaded")
+
+    def _version(self, collection: Any, user_id: str) -> str | None:
+        if self._database.folder:
+            return None  # the lock keeps every other writer out
+        heads = collection.get([records.head_id(user_id)], include=["metadatas"])["metadatas"]
+        return heads[0]["version"] if heads else None
+
+    @staticmethod
+    def _rows(collection: Any, user_id: str) -> list[Row]:
+        found = (record for page in pages(collection, {"user_id": user_id}) for record in page)
+        return [row for record in found if (row := records.from_record(record))]
+
+    def _commit(self, user_id: str, ledger: Ledger) -> None:
+        """One upsert, so that a crash cannot leave half a replacement. An import may need more."""
+        removed = sorted(ledger.removed)
+        batch = [records.to_record(row, self._width) for row in ledger.written.values()]
+        batch += [records.tombstone(row_id, user_id, self._width) for row_id in removed]
+        with self._collection("write to") as collection:
+            for start in range(0, len(batch), BATCH_ROWS):
+                head = records.new_head(user_id, self._width)
+                write(collection, [*batch[start : start + BATCH_ROWS], head])
+            if removed:
+                collection.delete(where={"$and": [{"user_id": user_id}, {"kind": "forgotten"}]})
+        ledger.written.clear()
+        ledger.removed.clear()

@@ -1,0 +1,50 @@
+"""A memory folder: a lock, and Chroma's files in a subfolder that can be swapped whole."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from lemon_agent.errors import StoreError
+
+
+class Folder:
+    """Holds the lock from construction to `release`, since two processes would corrupt Chroma."""
+
+    def __init__(self, path: Path) -> None:
+        self.live = path / "chroma"
+        self._draft, self._old = path / "chroma.purge-new", path / "chroma.purge-old"
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._lock = FileLock(path / "lemon.lock", mode=0o600, thread_local=False)
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            raise StoreError(
+                f"another process has the memory folder {path} open. To share a memory, use server "
+                f"mode: start `chroma run --path {self.live}` and give every process its URL."
+            ) from None
+        self._settle()
+        self.live.mkdir(mode=0o700, exist_ok=True)
+
+    def release(self) -> None:
+        self._lock.release()
+
+    @contextmanager
+    def replacement(self) -> Iterator[Path]:
+        """An empty folder that takes the place of the live one if the block succeeds."""
+        try:
+            self._draft.mkdir(mode=0o700)
+            yield self._draft
+            self.live.rename(self._old)
+        finally:
+            self._settle()
+
+    def _settle(self) -> None:
+        """Finish or undo a swap. The live folder moves aside only once the draft is whole."""
+        if self._draft.exists() and not self.live.exists():
+            self._draft.rename(self.live)
+        for leftover in (self._draft, self._old):
+            if leftover.exists():
+                shutil.rmtree(leftover)

@@ -1,0 +1,125 @@
+"""One user's rows, and the rules by which they change."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import datetime
+from itertools import count
+
+from lemon_agent.facts import Change, Fact, plain_wording
+from lemon_agent.rows import Entry, Owner, Receipt, Relation, Row
+
+
+class Ledger:
+    """Edits collect in `written` and `removed`, for the store to commit as one."""
+
+    def __init__(self, rows: Iterable[Row] = ()) -> None:
+        self.entries: dict[str, Entry] = {}
+        self.receipts: set[Receipt] = set()
+        self.written: dict[str, Row] = {}
+        self.removed: set[str] = set()
+        for row in rows:
+            self.put(row)
+        self.written.clear()
+
+    def __len__(self) -> int:
+        return len(self.entries) + len(self.receipts)
+
+    def __contains__(self, row: Row) -> bool:
+        return row.id in self.entries if isinstance(row, Entry) else row in self.receipts
+
+    def put(self, row: Row) -> None:
+        if isinstance(row, Entry):
+            self.entries[row.id] = row
+        else:
+            self.receipts.add(row)
+        self.written[row.id] = row
+
+    def get(self, fact_id: str) -> Entry:
+        if fact_id not in self.entries:
+            raise ValueError(f"this user has no stored fact with id {fact_id!r}")
+        return self.entries[fact_id]
+
+    def current(self, owner: Owner) -> list[Entry]:
+        return [e for e in self.entries.values() if not e.replaced_by and owner.owns(e.fact)]
+
+    def history(self, fact_id: str) -> list[Entry]:
+        """All that led up to a fact, newest first."""
+        replaced = defaultdict(list)
+        for entry in self.entries.values():
+            replaced[entry.replaced_by].append(entry)
+        lineage = [self.get(fact_id)]
+        for entry in lineage:
+            lineage += replaced.pop(entry.id, [])
+        return sorted(lineage[1:], key=lambda e: (e.fact.replaced_at, e.fact.said_at), reverse=True)
+
+    def apply(self, new: Entry, relations: Mapping[Entry, Relation]) -> Change:
+        """Write `new`, given how it relates to current entries."""
+        duplicates: list[Entry] = []
+        outdated: list[Entry] = []
+        newer: list[Entry] = []
+        for stored, relation in relations.items():
+            if relation != Relation.REPLACES:
+                duplicates.append(stored)
+            elif not (new.fact.pinned or stored.fact.pinned or self._same_breath(new, stored)):
+                (newer if new.fact.said_at < stored.fact.said_at else outdated).append(stored)
+
+        if duplicates:
+            kept = self._refresh(duplicates[0], new, relations[duplicates[0]])
+        else:
+            kept = new.edited(id=self._free_id(new.fact))
+            if newer:
+                successor = min(newer, key=lambda entry: entry.fact.said_at).fact
+                return Change("archived", self._retire(kept, successor.id, successor.said_at))
+        self.put(kept)
+        if outdated:
+            previous = (self._retire(entry, kept.id, new.fact.said_at) for entry in outdated)
+            return Change("replaced", kept.fact, tuple(previous))
+        if duplicates:
+            return Change("refreshed", kept.fact, (duplicates[0].fact,))
+        return Change("added", kept.fact)
+
+    def restore(self, fact_id: str, now: datetime) -> Change:
+        entry = successor = self.get(fact_id)
+        if not entry.replaced_by:
+            raise ValueError(
+                f"the fact {fact_id!r} is current; only a replaced one can be restored"
+            )
+        while successor.replaced_by:
+            successor = self.entries[successor.replaced_by]
+        restored = Entry(replace(entry.fact, replaced_at=None), entry.vector)
+        self.put(restored)
+        if successor.fact.pinned:
+            return Change("added", restored.fact)
+        return Change("replaced", restored.fact, (self._retire(successor, fact_id, now),))
+
+    def forget(self, fact_id: str) -> None:
+        for entry in [*self.history(fact_id), self.get(fact_id)]:
+            del self.entries[entry.id]
+            self.removed.add(entry.id)
+
+    def _same_breath(self, new: Entry, stored: Entry) -> bool:
+        """One message seldom contradicts itself: "I moved to Porto. I live by the river"."""
+        return stored.id in self.written and stored.fact.said_at == new.fact.said_at
+
+    def _retire(self, entry: Entry, successor_id: str, at: datetime) -> Fact:
+        retired = Entry(replace(entry.fact, replaced_at=at), entry.vector, successor_id)
+        self.put(retired)
+        return retired.fact
+
+    @staticmethod
+    def _refresh(stored: Entry, new: Entry, relation: Relation) -> Entry:
+        """One entry with the stored id, the later date and the more informative wording."""
+        arrived_late = new.fact.said_at < stored.fact.said_at
+        says_more = relation == (Relation.SAYS_LESS if arrived_late else Relation.SAYS_MORE)
+        return (new if says_more and not stored.fact.pinned else stored).edited(
+            id=stored.id,
+            said_at=max(stored.fact.said_at, new.fact.said_at),
+            pinned=stored.fact.pinned or new.fact.pinned,
+            standing=stored.fact.standing or new.fact.standing,
+        )
+
+    def _free_id(self, fact: Fact) -> str:
+        """Processes that write the same text at once reach the same id, and so the same row."""
+        ids = (Owner.of(fact).key("fact", plain_wording(fact), attempt) for attempt in count())
+        return next(fact_id for fact_id in ids if fact_id not in self.entries)

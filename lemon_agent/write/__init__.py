@@ -1,0 +1,1 @@
+"""From a message to the facts worth keeping."""

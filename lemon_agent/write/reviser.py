@@ -1,0 +1,84 @@
+"""Says how a new fact relates to those already stored."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from lemon_agent.facts import wording
+from lemon_agent.models.encoder import Array
+from lemon_agent.models.weights import Part
+from lemon_agent.rows import Entry, Projection, Relation
+from lemon_agent.settings import REVISION_CANDIDATES
+
+MAX_FACT_TOKENS = 64
+DUPLICATES = [Relation.SAME, Relation.SAYS_LESS, Relation.SAYS_MORE]
+
+
+class Judge(Protocol):
+    def judge(self, new: Entry, known: Sequence[Entry]) -> dict[Entry, Relation]:
+        """For each related entry in `known`, what the later of the two does to the earlier."""
+
+
+class Reviser:
+    """Finds the stored facts on the same subject, and reads each beside the new one."""
+
+    def __init__(self, part: Part) -> None:
+        self._part = part
+        # Trained so that "I'm single" lies near "my wife and I", as the backbone alone does not.
+        self._subjects = Projection(self._subject)
+
+    def judge(self, new: Entry, known: Sequence[Entry]) -> dict[Entry, Relation]:
+        if not known:
+            return {}
+        closeness = self._subjects(known) @ self._subject(new)
+        relations = {}
+        for index in np.argsort(-closeness)[:REVISION_CANDIDATES]:
+            if closeness[index] >= self._part.spec["min_closeness"]:
+                stored = known[index]
+                pair = (new, stored) if new.fact.said_at < stored.fact.said_at else (stored, new)
+                scores = self.score(*(wording(entry.fact) for entry in pair))
+                if relation := decide(scores, self._part.spec["thresholds"]):
+                    relations[stored] = relation
+        return relations
+
+    def score(self, earlier: str, later: str) -> Array:
+        """The probability of each `Relation`."""
+        pair = [self._part.encoder.encode(text) for text in (earlier, later)]
+        states = np.concatenate([side.states[self._part.layer][:MAX_FACT_TOKENS] for side in pair])
+        segments = pair_segments(pair[0].ids, pair[1].ids)
+        return self._part.graph("pair")(states=states, segments=segments)[0]
+
+    def _subject(self, entry: Entry) -> Array:
+        return self._part.graph("subject")(vector=entry.vector)[0]
+
+
+def pair_segments(earlier: Sequence[int], later: Sequence[int]) -> Array:
+    """Marks each token with its side, and with whether the other side has it too."""
+    earlier, later = earlier[:MAX_FACT_TOKENS], later[:MAX_FACT_TOKENS]
+    marks = [int(token in later) for token in earlier] + [2 + (token in earlier) for token in later]
+    return np.array(marks, dtype=np.int64)
+
+
+def decide(scores: Array, thresholds: dict[str, float]) -> Relation:
+    """In doubt, independent: retiring a true fact is the worse error."""
+    if scores[Relation.REPLACES] >= thresholds["replaces"]:
+        return Relation.REPLACES
+    if scores[DUPLICATES].sum() >= thresholds["duplicate"]:
+        return DUPLICATES[scores[DUPLICATES].argmax()]
+    return Relation.INDEPENDENT
+
+
+class CosineRule:
+    """The paper's rule: a fact replaces its nearest neighbour if the two are close enough."""
+
+    def __init__(self, embed: Callable[[Sequence[Entry]], Array], threshold: float) -> None:
+        self._embed, self._threshold = embed, threshold
+
+    def judge(self, new: Entry, known: Sequence[Entry]) -> dict[Entry, Relation]:
+        if not known:
+            return {}
+        cosines = self._embed(known) @ self._embed([new])[0]
+        if cosines.max() < self._threshold:
+            return {}
+        return {known[int(cosines.argmax())]: Relation.REPLACES}

@@ -1,0 +1,108 @@
+import json
+
+import pytest
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+
+from lemon_agent import LemonError
+from lemon_agent.chatlog import conversations
+from tests.helpers import texts, year
+
+LOG = [
+    {"role": "system", "content": "I live in a data centre."},
+    {"role": "user", "content": "I live in Leeds.", "timestamp": "2019-01-01T00:00:00Z"},
+    {"role": "assistant", "content": "What do you do for work?"},
+    {"role": "user", "content": "A nurse."},
+    {"role": "assistant", "content": None, "tool_calls": [{"id": "1"}]},
+    {"role": "tool", "content": "I live in Oslo"},
+]
+
+
+def lines(rows):
+    return "\n".join(map(json.dumps, rows))
+
+
+def edited(**changes):
+    return json.dumps([LOG[0], {**LOG[1], **changes}, *LOG[2:]])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps(LOG, indent=2),
+        json.dumps({"title": "x", "messages": LOG}),
+        json.dumps([{"messages": LOG}]),
+        lines(LOG),
+        "\ufeff" + lines(LOG).replace("\n", "\r\n\r\n"),
+        edited(role=" Human"),
+        edited(timestamp=1546300800),
+        edited(timestamp="1546300800000"),
+        edited(timestamp="2019-01-01 00:00"),
+        edited(timestamp="2019-01-01T08:00:00+08:00"),
+        edited(content=[{"type": "image_url"}, {"type": "text", "text": "I live in Leeds."}]),
+    ],
+)
+def test_every_way_of_saving_a_log_reads_the_same(tmp_path, content):
+    (path := tmp_path / "log.json").write_bytes(content.encode())
+    assert conversations(path) == conversations(LOG)
+
+
+def test_ingest_stores_both_dates_and_questions(memory):
+    seen = []
+    memory.ingest(LOG, user_id="ana", progress=lambda *counts: seen.append(counts))
+    facts = [(f.text, f.said_at, f.in_reply_to) for f in memory.facts(user_id="ana")]
+    assert facts == [
+        ("I live in Leeds.", year(2019), None),
+        ("A nurse.", year(2019), "What do you do for work?"),
+    ]
+    assert seen == [(1, 3), (2, 3), (3, 3)]
+
+
+def test_a_second_ingest_adds_only_what_is_new(memory):
+    memory.ingest(LOG, user_id="ana")
+    assert memory.ingest(LOG, user_id="ana") == []
+    [change] = memory.ingest([*LOG, {"role": "user", "content": "I keep bees."}], user_id="ana")
+    assert change.fact.text == "I keep bees."
+
+
+def test_ids_that_only_count_positions_do_not_hide_later_conversations(memory, tmp_path):
+    chats = [
+        {"messages": [{"id": 1, "role": "user", "content": t}]}
+        for t in ("I keep bees.", "I'm a vet.")
+    ]
+    (path := tmp_path / "log.jsonl").write_text(lines(chats))
+    memory.ingest(path, user_id="ana")
+    assert texts(memory) == ["I keep bees.", "I'm a vet."]
+
+
+def test_langchain_messages_keep_their_ids(memory):
+    log = [SystemMessage("I am old."), HumanMessage("I keep bees.", id="h1"), AIMessage("Lovely!")]
+    assert [change.fact.message_id for change in memory.ingest(log, user_id="ana")] == ["h1"]
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        (b'{"role": "user", "content": "cut', "not JSON"),
+        (b'{"role": "wizard", "content": "x"}', "unknown role 'wizard'"),
+        (b'{"content": "x"}', "needs a role"),
+        (b'{"role": "user", "text": "x"}', "needs content"),
+        (b'{"role": "user", "content": 5}', "content must be text"),
+        (b'{"role": "user", "content": "x", "timestamp": "01/02/2024"}', "ISO 8601"),
+        (b'{"role": "user", "content": "caf\xe9"}', "not UTF-8"),
+        (b'{"role": "user", "content": "%s"}' % (b"x" * 100_001), "limit is 100,000"),
+        (b'{"messages": 3}', "must be a list"),
+        (b"[" * 5_000, "nested too deeply"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_names_its_line_and_changes_nothing(memory, tmp_path, bad, cause):
+    (path := tmp_path / "log.jsonl").write_bytes(lines(LOG[:2]).encode() + b"\n" + bad)
+    with pytest.raises(LemonError, match=rf"log\.jsonl, line 3: .*{cause}"):
+        memory.ingest(path, user_id="ana")
+    assert texts(memory) == []
+
+
+def test_a_bad_message_in_an_indented_file_names_its_own_line(tmp_path):
+    (path := tmp_path / "log.json").write_text(json.dumps([LOG[0], {"role": "wizard"}], indent=2))
+    with pytest.raises(LemonError, match="line 6: unknown role"):
+        conversations(path)

@@ -1,0 +1,55 @@
+"""Servers that tests start on loopback."""
+
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager, suppress
+from http.server import ThreadingHTTPServer
+from pathlib import Path
+
+import httpx
+
+BIN = Path(sys.executable).parent
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class ChromaServer:
+    def __init__(self, folder):
+        self.folder, self.port = folder, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    def __enter__(self):
+        command = [BIN / "chroma", "run", "--path", self.folder, "--host", "127.0.0.1"]
+        self.process = subprocess.Popen(
+            [*command, "--port", str(self.port)], stdout=subprocess.DEVNULL
+        )
+        for _ in range(600):
+            with suppress(httpx.TransportError):
+                httpx.get(f"{self.url}/api/v2/heartbeat")
+                return self
+            time.sleep(0.1)
+        self.stop()
+        raise RuntimeError("the Chroma server did not start")
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+@contextmanager
+def serving(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
