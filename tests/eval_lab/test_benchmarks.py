@@ -1,0 +1,85 @@
+import json
+
+import numpy as np
+import pytest
+
+from eval_lab import metrics
+from eval_lab.benchmarks.extraction import Case
+from eval_lab.cli import main
+from eval_lab.datasets import labelled
+
+
+def bench(capsys, *args):
+    assert main(["bench", *map(str, args)]) == 0
+    rows = [line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines() if line]
+    return {name: [cell.split(" (")[0] for cell in cells] for name, *cells in rows}
+
+
+def test_public_sets_are_scored_beside_baselines(data, capsys):
+    table = bench(
+        capsys, "msc", "requests", "personas", "dulemon", "prefeval", "locomo", "--data", data
+    )
+    assert table["msc"] == ["lemon-agent", "paper's rules", "I/my regex", "always yes"]
+    assert table["turn holds persona, F1 (n=2)"] == ["1.000", "1.000", "1.000", "0.667"]
+    assert table["CrossWOZ: stores something (n=1)"] == ["0.000", "0.000", "1.000"]
+    assert table["MSC test personas: facts lost (n=3)"][0] == "0.000"
+    assert table["recall@5 (n=1)"][0] == table["hit@5 (n=1)"][0] == "1.000"
+    assert table["evidence found (n=1)"] == ["0.500", "0.500", "1.000"]
+
+
+def test_given_cases_are_scored_and_mistakes_listed(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(labelled, "read", lambda *_, **__: [])
+    common = {"lang": "en", "kind": "plain"}
+    suites = {
+        "extraction": [
+            {**common, "text": t, "keep": ["vet"], "drop": []} for t in ("I'm a vet.", "Hi")
+        ],
+        "revision": [{**common, "old": "I'm a vet.", "new": "I swim.", "relation": "replaces"}],
+        "recall": [
+            {
+                "lang": "en",
+                "facts": ["I'm a vet."],
+                "queries": [{"text": "What's my job?", "want": [0]}],
+            }
+        ],
+    }
+    for name, rows in suites.items():
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    errors = tmp_path / "errors.jsonl"
+    table = bench(capsys, *suites, "--cases", tmp_path, "--no-baselines", "--errors", errors)
+    assert table["cases, en: right (n=2)"] == ["0.500"]
+    assert table["cases, en: changes replaced (n=1)"] == ["0.000"]
+    assert table["cases, en: wanted fact returned (n=1)"] == ["1.000"]
+    assert len(errors.read_text().splitlines()) == 2
+
+
+@pytest.mark.parametrize(
+    ("stored", "right"),
+    [
+        (["I have a dog, she is old"], True),
+        (["I have a dog", "she is old"], False),
+        (["Thanks! I have a dog, she is old"], False),
+        ([], False),
+    ],
+)
+def test_a_case_needs_its_facts_whole_and_nothing_else(stored, right):
+    facts = [{"text": "I have a dog, she is old."}]
+    message = labelled.Message(
+        kind="spans_clauses", text="Thanks! I have a dog, she is old.", facts=facts
+    )
+    assert Case.of(message).is_met_by(stored) == right
+
+
+def test_metrics_match_worked_examples():
+    assert metrics.proportion([True] * 8 + [False] * 2)[:3] == pytest.approx(
+        (0.8, 0.490, 0.943), abs=1e-3
+    )
+    scores = metrics.classification(np.array([1, 1, 0, 0], bool), np.array([1, 0, 0, 0], bool))
+    assert scores == {"ACC": 0.75, "Precision": 1.0, "Recall": 0.5, "F1": 0.6667}
+
+
+def test_an_interval_is_wider_when_values_come_in_clusters():
+    together = metrics.mean([[n % 2] * 10 for n in range(10)])
+    apart = metrics.mean([[n % 2] for n in range(100)])
+    assert together.value == apart.value == 0.5
+    assert together.high - together.low > 2 * (apart.high - apart.low)
