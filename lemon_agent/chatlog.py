@@ -1,8 +1,8 @@
 """Reads chat messages, from files, dicts and LangChain's message objects."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
@@ -38,9 +38,12 @@ class Message:
 def conversations(log: StrPath | Iterable[Any]) -> list[list[Message]]:
     """The whole log, checked before any of it is used."""
     if isinstance(log, str | os.PathLike):
-        return [list(_qualified(found)) for found in _read_file(log)]
-    listed = log["messages"] if isinstance(log, Mapping) and "messages" in log else log
-    return [list(_qualified([_numbered(number, raw) for number, raw in enumerate(listed, 1)]))]
+        found = list(_read_file(log))
+    else:
+        listed = log["messages"] if isinstance(log, Mapping) and "messages" in log else log
+        found = [[_numbered(number, raw) for number, raw in enumerate(listed, 1)]]
+    first_use: dict[str, str] = {}
+    return [list(_identified(list(filter(None, messages)), first_use)) for messages in found]
 
 
 def context_turns(context: object) -> list[str]:
@@ -92,13 +95,17 @@ def linked(messages: Iterable[Message], seed: str = "") -> Iterator[Message]:
         yield previous
 
 
-def _qualified(found: list[Message | None]) -> Iterator[Message]:
-    """A log's own ids stand, except mere positions, which every conversation would repeat."""
-    messages = [message for message in found if message]
-    ids = Counter(message.id for message in messages)
+def _identified(messages: list[Message], first_use: dict[str, str]) -> Iterator[Message]:
+    """A log's own ids stand, unless they are reused or only count positions from the start."""
+    are_positions = bool(messages) and messages[0].id in ("0", "1", "2")
     for given, message in zip(messages, linked(messages), strict=True):
-        unique = given.id and ids[given.id] == 1 and not given.id.isdecimal()
-        yield replace(message, id=given.id) if unique else message
+        if (
+            given.id
+            and not are_positions
+            and first_use.setdefault(given.id, given.text) == given.text
+        ):
+            message = replace(message, id=given.id)
+        yield message
 
 
 def _read_file(path: StrPath) -> Iterator[list[Message | None]]:
@@ -154,6 +161,10 @@ def text_of(content: object) -> str:
 def _time(raw: Mapping[str, Any]) -> datetime | None:
     for key in _TIME_KEYS:
         if raw.get(key) not in (None, ""):
+            with suppress(
+                ValueError, AttributeError, OverflowError
+            ):  # or 20240131 would be seconds
+                return checks.moment(datetime.fromisoformat(raw[key].strip()))
             try:
                 return checks.moment(_TIME.validate_python(raw[key]))
             except (ValidationError, OverflowError):

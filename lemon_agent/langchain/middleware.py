@@ -7,7 +7,6 @@ import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Annotated, Any, NotRequired, TypeVar
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
@@ -83,8 +82,9 @@ class PersonaMemoryMiddleware(AgentMiddleware[_State, Any]):
 
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
         run = self._begin(state["messages"])
-        for message in run.new:
-            self._observe(run.turn, message)
+        if not _reply(state["messages"]):
+            for message in run.new:
+                self._observe(run.turn, message)
         return {"persona_memory_run": run}
 
     def wrap_model_call(
@@ -94,10 +94,7 @@ class PersonaMemoryMiddleware(AgentMiddleware[_State, Any]):
 
     def after_agent(self, state: _State, runtime: Runtime[Any]) -> None:
         run = self._run(state)
-        since_user = takewhile(
-            lambda m: not isinstance(m, HumanMessage), reversed(state["messages"])
-        )
-        reply = next((m for m in since_user if isinstance(m, AIMessage)), None)
+        reply = _reply(state["messages"])
         if reply and (text := chatlog.text_of(reply.content)).strip():
             asked = run.new[-1] if run.new else chatlog.Message("user", "", id=reply.id)
             self._observe(
@@ -123,16 +120,11 @@ class PersonaMemoryMiddleware(AgentMiddleware[_State, Any]):
     def _begin(self, messages: Sequence[AnyMessage]) -> _Run:
         run = _Run(Turn(current_user(self._user_id)))
         with _guarded(run.turn, "read the messages"):
-            last_from_user = max(
-                (i for i, m in enumerate(messages) if isinstance(m, HumanMessage)), default=-1
-            )
-            messages = messages[: last_from_user + 1]
-            answered = max(
-                (i for i, m in enumerate(messages) if isinstance(m, AIMessage)), default=-1
-            )
+            messages = messages[: _after_last(HumanMessage, messages)]
+            answered = _after_last(AIMessage, messages)
             earlier, new = (
                 [message for raw in part if (message := chatlog.parse(raw))]
-                for part in (messages[: answered + 1], messages[answered + 1 :])
+                for part in (messages[:answered], messages[answered:])
             )
             # Resent messages get fresh ids from LangChain, so ours come from the conversation. An
             # opening message has none to go by, and the same words in a new chat must count anew.
@@ -169,11 +161,19 @@ class PersonaMemoryMiddleware(AgentMiddleware[_State, Any]):
             found = self._memory.recall(context, user_id=run.turn.user_id, k=sys.maxsize)
             k = self._memory.settings.top_k
             run.turn.recall = Recall(older(found.user)[:k], found.bot[:k], older(found.standing))
-            for index in reversed(range(len(messages))):
-                if isinstance(message := messages[index], HumanMessage):
-                    messages[index] = with_notes(message, run.turn.recall)
-                    break
+            if end := _after_last(HumanMessage, messages):
+                messages[end - 1] = with_notes(messages[end - 1], run.turn.recall)
         return request.override(messages=messages)
+
+
+def _after_last(kind: type[AnyMessage], messages: Sequence[AnyMessage]) -> int:
+    return max((end for end, m in enumerate(messages, 1) if isinstance(m, kind)), default=0)
+
+
+def _reply(messages: Sequence[AnyMessage]) -> AnyMessage | None:
+    """The model's last word, if it came after the user's."""
+    end = _after_last(AIMessage, messages)
+    return messages[end - 1] if end > _after_last(HumanMessage, messages) else None
 
 
 @contextmanager

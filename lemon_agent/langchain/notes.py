@@ -3,7 +3,7 @@
 import json
 import re
 
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import AnyMessage
 
 from lemon_agent.facts import Fact, Recall
 
@@ -22,7 +22,7 @@ def describe(fact: Fact) -> str:
     return f"{who} said on {fact.said_at:%Y-%m-%d}{asked}: {quoted(fact.text)}"
 
 
-def with_notes(message: HumanMessage, recall: Recall) -> HumanMessage:
+def with_notes(message: AnyMessage, recall: Recall) -> AnyMessage:
     """A copy of `message` that opens with what was recalled."""
     standing = {fact.id for fact in recall.standing}
     sections = {

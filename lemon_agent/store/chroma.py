@@ -49,13 +49,10 @@ class Store:
             self._cache.give_back(user_id, version, ledger)
 
     def add(self, rows_by_user: Mapping[str, Sequence[Row]]) -> None:
-        """Write the rows that are not here yet."""
         self._check_owners([row for rows in rows_by_user.values() for row in rows])
         for user_id, rows in rows_by_user.items():
             with self.ledger(user_id) as ledger:
-                for row in rows:
-                    if row not in ledger:
-                        ledger.put(row)
+                ledger.merge(rows)
 
     def users(self) -> list[str]:
         with self._collection("read") as collection:
@@ -72,14 +69,16 @@ class Store:
             self._database.purge()
 
     @contextmanager
-    def _collection(self, verb: str) -> Iterator[Any]:
+    def _collection(self, verb: str, *, refresh: bool = False) -> Iterator[Any]:
         if not self.close.alive:
             raise StoreError("this memory is closed")
         with self._database.reporting(verb):
-            yield self._database.collection(self._name, records.collection_metadata(self._encoder))
+            yield self._database.collection(
+                self._name, records.collection_metadata(self._encoder), refresh
+            )
 
     def _check_format(self) -> None:
-        with self._collection("open") as collection:
+        with self._collection("open", refresh=True) as collection:
             found = collection.metadata or {}
         where = f"the collection {self._name!r} at {self._database.name}"
         if "lemon_format" not in found:

@@ -67,9 +67,9 @@ class Database:
                 if self.folder:
                     self.folder.release()
 
-    def collection(self, name: str, metadata: Any) -> Any:
+    def collection(self, name: str, metadata: Any, refresh: bool) -> Any:
         """The collection, which is given `metadata` if it is new."""
-        if name not in self._collections:
+        if refresh or name not in self._collections:
             self._collections[name] = self._client.get_or_create_collection(
                 name, metadata=metadata, embedding_function=None
             )

@@ -1,7 +1,7 @@
 """One user's rows, and the rules by which they change."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import count
@@ -79,6 +79,16 @@ class Ledger:
             return Change("refreshed", kept.fact, (duplicates[0].fact,))
         return Change("added", kept.fact)
 
+    def merge(self, rows: Sequence[Row]) -> None:
+        """Take in an export: the rows that are not here, and replacements that came with them."""
+        missing = {row.id: row for row in rows if row not in self}
+        for row in rows:
+            successor = row
+            while isinstance(successor, Entry) and successor.replaced_by in missing:
+                successor = missing[successor.replaced_by]
+            if row.id in missing or self._is_outdated_by(row, successor):
+                self.put(row)
+
     def restore(self, fact_id: str, now: datetime) -> Change:
         entry = successor = self.get(fact_id)
         if not entry.replaced_by:
@@ -97,6 +107,12 @@ class Ledger:
         for entry in [*self.history(fact_id), self.get(fact_id)]:
             del self.entries[entry.id]
             self.removed.add(entry.id)
+
+    def _is_outdated_by(self, row: Row, successor: Row) -> bool:
+        if successor is row or not isinstance(successor, Entry) or successor.replaced_by:
+            return False
+        ours = self.entries[row.id].fact
+        return not (ours.pinned or ours.replaced_at) and ours.said_at <= successor.fact.said_at
 
     def _same_breath(self, new: Entry, stored: Entry) -> bool:
         """One message seldom contradicts itself: "I moved to Porto. I live by the river"."""

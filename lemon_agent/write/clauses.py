@@ -31,7 +31,7 @@ _SCANNER = re.compile(
         `[^`\n]{{1,200}}`
       | (?:https?://|www\.)[!-~]*[\w/=#]
       | \b(?:dr|mr|mrs|ms|prof|st|mt|jr|sr|vs|approx|dept|e\.g|i\.e|ph\.d)\.
-      | \b(?-i:(?:[A-Z]\.){{2,5}}|[A-HJ-Z]\.(?=\ [A-Z][a-z]))
+      | \b(?-i:[A-Z]\.(?:\ ?[A-Z]\.){{1,4}}|[A-Z][a-z]{{1,20}}\ [A-HJ-Z]\.(?=\ [A-Z][a-z]))
       | \b(?:[ap]\.m|etc|inc|ltd|no)\.(?=\ (?-i:[a-z\d]))
       | (?m:^)\ {{0,8}}\d{{1,3}}\.(?=\ )
       | \d[.,:：](?=\d)

@@ -17,7 +17,7 @@ KEEP, JOINS_PREVIOUS, STANDING, NEEDS_QUESTION = range(4)
 # What each token is part of.
 SEGMENTS = {"question": 0, "user": 1, "bot": 2}
 
-_WINDOW_LENGTH = 600
+_WINDOW_LENGTH, _WINDOW_CLAUSES = 600, 48
 _SENTENCE_ENDS = ".!?。！？"
 
 
@@ -52,7 +52,7 @@ def windows(text: str, clauses: Sequence[Clause]) -> Iterator[list[Clause]]:
         if window:
             at_sentence_end = text[window[-1].end - 1] in _SENTENCE_ENDS
             limit = _WINDOW_LENGTH if at_sentence_end else 1.5 * _WINDOW_LENGTH
-            if length(text[window[0].start : clause.end]) > limit:
+            if length(text[window[0].start : clause.end]) > limit or len(window) == _WINDOW_CLAUSES:
                 yield window
                 window = []
         window.append(clause)

@@ -35,6 +35,7 @@ def edited(**changes):
         "\ufeff" + lines(LOG).replace("\n", "\r\n\r\n"),
         edited(role=" Human"),
         edited(timestamp=1546300800),
+        edited(timestamp="20190101"),
         edited(timestamp="1546300800000"),
         edited(timestamp="2019-01-01 00:00"),
         edited(timestamp="2019-01-01T08:00:00+08:00"),
@@ -64,9 +65,10 @@ def test_a_second_ingest_adds_only_what_is_new(memory):
     assert change.fact.text == "I keep bees."
 
 
-def test_ids_that_only_count_positions_do_not_hide_later_conversations(memory, tmp_path):
+@pytest.mark.parametrize("reused", [1, "m1"])
+def test_a_reused_id_does_not_hide_a_later_conversation(memory, tmp_path, reused):
     chats = [
-        {"messages": [{"id": 1, "role": "user", "content": t}]}
+        {"messages": [{"id": reused, "role": "user", "content": t}]}
         for t in ("I keep bees.", "I'm a vet.")
     ]
     (path := tmp_path / "log.jsonl").write_text(lines(chats))

@@ -85,7 +85,7 @@ def test_a_resent_history_brings_nothing_back(anywhere):
         history += [("assistant", "Okay.")]
     porto, bees = anywhere.facts(user_id="ana")
     anywhere.forget(bees.id, user_id="ana")
-    for resent in (history[:3], history[:5], history, [*history, ("user", "thanks")]):
+    for resent in (history[:2], history[:3], history[:5], history, [*history, ("user", "thanks")]):
         agent.invoke({"messages": resent}, ANA)
         assert anywhere.facts(user_id="ana") == [porto]
 

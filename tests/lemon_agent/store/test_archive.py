@@ -49,6 +49,15 @@ def test_an_old_export_does_not_undo_later_changes(exported):
     assert texts(source, speaker="user") == ["A nurse.", "I live in Oslo."]
 
 
+def test_a_newer_export_brings_its_replacements(exported, memory):
+    source, path = exported
+    memory.load(path)
+    source.remember("I live in Oslo.", user_id="ana")
+    source.export(path)
+    memory.load(path)
+    assert texts(memory) == ["A nurse.", "I live in Oslo."]
+
+
 def test_an_export_edited_to_another_user_takes_nothing_from_the_first(exported):
     source, path = exported
     path.write_text(path.read_text().replace('"ana"', '"bo"'))
