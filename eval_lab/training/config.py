@@ -87,14 +87,24 @@ class MatcherConfig(_Section):
     margin: PositiveFloat = 0.2
     softmax_weight: float = Field(default=1.0, ge=0)
     msc_per_epoch: int = Field(default=0, ge=0)
+    dulemon_repeats: PositiveInt = 1
     min_quiet_rate: Share = 0.93
     max_mean_recalled: PositiveFloat = 4.0
+
+
+class Refinement(_Section):
+    """A second pass on new data, with a share of the first pass's replayed beside it."""
+
+    labelled: list[str] = ["built-in"]
+    replay: float = Field(default=0.4, ge=0, le=1)
+    schedule: Schedule = Schedule()
 
 
 class ReviserConfig(_Section):
     data: Data = Data()
     top: TopConfig = TopConfig()
     schedule: Schedule = Schedule()
+    refine: Refinement | None = None
     subject_schedule: Schedule = Schedule(epochs=6, batch_size=128)
     seed: int = 0
     msc_per_epoch: int = Field(default=0, ge=0)

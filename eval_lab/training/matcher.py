@@ -99,6 +99,8 @@ def train(config: MatcherConfig, folders: Folders) -> dict[str, Any]:
         Trunk(config.top.backbone, None, folders.checkpoints).encode(facts),
     )
     chat = training.pop("msc", [])
+    if "dulemon" in training:
+        training["dulemon"] *= config.dulemon_repeats
     core = [example for group in training.values() for example in group]
 
     def draw(rng: random.Random) -> list[Example]:

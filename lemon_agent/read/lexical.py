@@ -20,13 +20,15 @@ def _stem(word: str) -> str:
     return snowballstemmer.stemmer("english").stemWord(word)  # a stemmer is not thread-safe
 
 
-@lru_cache(CACHED_ROWS)
 def terms(text: str) -> frozenset[str]:
     """Stemmed words and, since Chinese has no spaces, its characters and pairs of them."""
     found: set[str] = set()
     for chinese, word in _RUN.findall(text.casefold()):
         found.update([_stem(word)] if word else [*chinese, *map("".join, pairwise(chinese))])
     return frozenset(found)
+
+
+_fact_terms = lru_cache(CACHED_ROWS)(terms)
 
 
 def overlap(query: str, texts: Sequence[str], rarity: Mapping[str, float]) -> Array:
@@ -36,7 +38,7 @@ def overlap(query: str, texts: Sequence[str], rarity: Mapping[str, float]) -> Ar
     `texts` hold it.
     """
     asked = terms(query)
-    shared = [asked & terms(text) for text in texts]
+    shared = [asked & _fact_terms(text) for text in texts]
     holders = Counter(term for common in shared for term in common)
     weight = {term: rarity.get(term, 1.0) ** 2 / (1 + np.log(n)) for term, n in holders.items()}
     scores = np.zeros((len(texts), 2))

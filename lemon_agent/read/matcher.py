@@ -12,11 +12,13 @@ from lemon_agent.rows import Entry, Projection
 from lemon_agent.settings import DENSE_CANDIDATES, LEXICAL_CANDIDATES, Settings
 
 CONTEXT_TURNS = 3
-_LATEST_CHARS, _EARLIER_CHARS = 800, 160
+_LATEST_CHARS, _EARLIER_CHARS, _OLDER_CHARS = 800, 160, 600
 
 # What the calibration weighs. The lexical features come last, so that they can be left off.
 DENSE_FEATURES = ("cpm", "cosine", "need", "is_bot")
-LEXICAL_FEATURES = ("rarest_term", "all_terms", "earlier_rarest_term", "earlier_all_terms")
+LEXICAL_FEATURES = tuple(
+    f"{part}_{measure}" for part in ("latest", "recent", "older") for measure in ("rarest", "all")
+)
 
 
 class Matcher:
@@ -42,9 +44,12 @@ class Matcher:
         chosen = np.argsort(-features["cosine"])[:DENSE_CANDIDATES]
         if self._settings.lexical:
             texts, rarity = [wording(entry.fact) for entry in entries], self._part.spec["rarity"]
-            overlaps = [lexical.overlap(q, texts, rarity) for q in (turns[0], " ".join(turns[1:]))]
+            # Older turns count against a fact: the conversation has already covered it.
+            older = " ".join(context[:-CONTEXT_TURNS])[-_OLDER_CHARS:]
+            queries = turns[0], " ".join(turns[1:]), older
+            overlaps = [lexical.overlap(query, texts, rarity) for query in queries]
             features |= zip(LEXICAL_FEATURES, np.hstack(overlaps).T, strict=True)
-            chosen = np.union1d(chosen, np.argsort(-features["all_terms"])[:LEXICAL_CANDIDATES])
+            chosen = np.union1d(chosen, np.argsort(-features["latest_all"])[:LEXICAL_CANDIDATES])
 
         candidates = [entries[index] for index in chosen]
         features = {name: values[chosen] for name, values in features.items()}
@@ -61,7 +66,7 @@ class Matcher:
 
     def _score(self, features: dict[str, Array]) -> Array:
         if not self._settings.rerank:
-            return np.maximum(features["cosine"], features.get("rarest_term", 0))
+            return np.maximum(features["cosine"], features.get("latest_rarest", 0))
         if self._settings.paper_rules:
             return features["cpm"]
         weights = self._part.spec["calibration"]["lexical" if self._settings.lexical else "dense"]
