@@ -59,11 +59,16 @@ class Statement:
     standing: bool = False
 
 
+def unpunctuated(text: str) -> str:
+    """Final punctuation says nothing about a fact, yet a model would learn to lean on it."""
+    return text.rstrip(".!。！~～… \n") or text
+
+
 def wording(fact: Fact | Statement) -> str:
     """What the models read: a bare answer means nothing without its question."""
-    return f"{fact.in_reply_to} {fact.text}" if fact.in_reply_to else fact.text
+    return unpunctuated(f"{fact.in_reply_to} {fact.text}" if fact.in_reply_to else fact.text)
 
 
 def plain_wording(fact: Fact | Statement) -> str:
-    """The wording less case, spacing and final punctuation: equal for identical statements."""
-    return " ".join(wording(fact).casefold().split()).rstrip(".!。！ ")
+    """Equal for statements that differ in case and spacing alone."""
+    return " ".join(wording(fact).casefold().split())

@@ -11,6 +11,7 @@ from tqdm import tqdm
 from eval_lab.datasets.labelled import Profile
 from eval_lab.training.config import MatcherConfig
 from lemon_agent import Settings
+from lemon_agent.facts import unpunctuated
 from lemon_agent.models.encoder import Array
 from lemon_agent.models.weights import Part
 from lemon_agent.read.matcher import DENSE_FEATURES, LEXICAL_FEATURES, Matcher
@@ -52,7 +53,10 @@ def calibrate(
 
 def _cases(part: Part, source: str, profile: Profile) -> list[_Case]:
     entries = [
-        Entry(unowned_fact(text, profile.speaker(index)), part.encoder.encode(text).vector)
+        Entry(
+            unowned_fact(text, profile.speaker(index)),
+            part.encoder.encode(unpunctuated(text)).vector,
+        )
         for index, text in enumerate(profile.facts)
     ]
     matcher, cases = Matcher(part, Settings()), []

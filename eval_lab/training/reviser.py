@@ -34,15 +34,15 @@ class Learner:
         self._trunk, self._vectors = trunk, vectors
 
     def size(self, pair: Pair) -> int:
-        return len(self._trunk[pair.earlier].ids) + len(self._trunk[pair.later].ids)
+        return sum(len(self._trunk[text].ids) for text in pair.wordings)
 
     def pair_loss(self, batch: Sequence[Pair]) -> Tensor:
         targets = torch.tensor([pair.relation for pair in batch], device=DEVICE)
         return cross_entropy(self._logits(batch), targets, label_smoothing=0.03)
 
     def subject_loss(self, batch: Sequence[Pair]) -> Tensor:
-        earlier = self._vectors.vectors(pair.earlier for pair in batch)
-        later = self._vectors.vectors(pair.later for pair in batch)
+        earlier = self._vectors.vectors(pair.wordings[0] for pair in batch)
+        later = self._vectors.vectors(pair.wordings[1] for pair in batch)
         own = torch.eye(len(batch), dtype=torch.bool, device=DEVICE)
         doubtful = (torch.maximum(earlier @ earlier.T, later @ later.T) > _SAME_SUBJECT) & ~own
         similarity = (self.subject(later) @ self.subject(earlier).T).masked_fill(doubtful, -1)
@@ -55,7 +55,7 @@ class Learner:
         return str(rates(pairs, scores, best_thresholds(pairs, scores, max_loss_rate)))
 
     def _logits(self, batch: Sequence[Pair]) -> Tensor:
-        sides = [(self._trunk[pair.earlier], self._trunk[pair.later]) for pair in batch]
+        sides = [[self._trunk[text] for text in pair.wordings] for pair in batch]
         return self.classifier.logits(
             padded([np.concatenate([s.states[:MAX_FACT_TOKENS] for s in both]) for both in sides]),
             padded([pair_segments(earlier.ids, later.ids) for earlier, later in sides], PADDING),
@@ -104,4 +104,4 @@ def train(config: ReviserConfig, folders: Folders) -> dict[str, Any]:
 
 
 def _texts(pairs: list[Pair]) -> set[str]:
-    return {text for pair in pairs for text in (pair.earlier, pair.later)}
+    return {text for pair in pairs for text in pair.wordings}

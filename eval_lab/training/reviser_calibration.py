@@ -20,10 +20,10 @@ def calibrate(part: Part, pairs: list[Pair], max_loss_rate: float) -> None:
 
     reviser, scores, closeness = Reviser(part), [], []
     for pair in pairs:
-        scores.append(reviser.score(pair.earlier, pair.later))
+        scores.append(reviser.score(*pair.wordings))
         if pair.relation:
-            closeness.append(float(subject(pair.earlier) @ subject(pair.later)))
-    part.spec["min_closeness"] = round(float(np.quantile(closeness or [0], 0.01)), 3)
+            closeness.append(float(np.dot(*map(subject, pair.wordings))))
+    part.spec["min_closeness"] = round(float(np.quantile(closeness or [0], 0.002)), 3)
     part.spec["thresholds"] = best_thresholds(pairs, scores, max_loss_rate)
     part.spec["training"] = {
         f"losing at most {rate:.1%}": rates(pairs, scores, best_thresholds(pairs, scores, rate))

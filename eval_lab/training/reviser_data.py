@@ -7,6 +7,7 @@ from eval_lab.datasets import msc
 from eval_lab.datasets.dialogue import Dialogue
 from eval_lab.datasets.labelled import Revision
 from eval_lab.training.trunk import Trunk
+from lemon_agent.facts import unpunctuated
 from lemon_agent.rows import Relation
 from lemon_agent.write.clauses import sentences
 
@@ -19,6 +20,10 @@ class Pair(NamedTuple):
     earlier: str
     later: str
     relation: Relation
+
+    @property
+    def wordings(self) -> tuple[str, str]:
+        return unpunctuated(self.earlier), unpunctuated(self.later)
 
     def mirrored(self) -> "Pair":
         return Pair(self.later, self.earlier, _MIRRORED.get(self.relation, self.relation))

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from langchain_core.runnables import ensure_config
+from langchain_core.runnables import RunnableConfig, ensure_config
 from langgraph.runtime import get_runtime
 
 from lemon_agent import checks
 
 
-def current_user(fixed: str | None) -> str:
+def current_user(fixed: str | None, config: RunnableConfig | None = None) -> str:
     """The fixed id, or the one in the run's context, or in `configurable`. There is no default."""
     context = None
     with suppress(RuntimeError, KeyError):  # outside a graph
@@ -19,7 +19,7 @@ def current_user(fixed: str | None) -> str:
         if isinstance(context, Mapping)
         else getattr(context, "user_id", None)
     )
-    for user_id in (fixed, in_context, ensure_config()["configurable"].get("user_id")):
+    for user_id in (fixed, in_context, ensure_config(config)["configurable"].get("user_id")):
         if user_id is not None:
             return checks.identifier("user_id", user_id)
     raise ValueError(

@@ -1,13 +1,14 @@
 """Both memories as a LangChain retriever."""
 
 import asyncio
+from typing import Any
 
 from langchain_core.callbacks import (
-    AsyncCallbackManagerForRetrieverRun,
     CallbackManagerForRetrieverRun,
 )
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
+from langchain_core.runnables import RunnableConfig
 
 from lemon_agent.langchain.identity import current_user
 from lemon_agent.memory import PersonaMemory
@@ -30,19 +31,26 @@ class PersonaRetriever(BaseRetriever):
     k: int = 5
     min_score: float = 0.0
 
-    def _get_relevant_documents(
-        self, query: str, *, run_manager: CallbackManagerForRetrieverRun, k: int | None = None
+    def invoke(
+        self, input: str, config: RunnableConfig | None = None, **kwargs: Any
     ) -> list[Document]:
-        k, user_id = self.k if k is None else k, current_user(self.user_id)
-        recall = self.memory.recall(query, user_id=user_id, k=k, min_score=self.min_score)
+        # A retriever's search is not shown the config, which may hold the user id.
+        return super().invoke(input, config, user_id=current_user(self.user_id, config), **kwargs)
+
+    async def ainvoke(
+        self, input: str, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> list[Document]:
+        return await asyncio.to_thread(self.invoke, input, config, **kwargs)
+
+    def _get_relevant_documents(
+        self, query: str, *, run_manager: CallbackManagerForRetrieverRun, **options: Any
+    ) -> list[Document]:
+        k = options.get("k", self.k)
+        recall = self.memory.recall(
+            query, user_id=options["user_id"], k=k, min_score=self.min_score
+        )
         documents = []
         for fact in sorted([*recall.user, *recall.bot], key=lambda fact: -fact.score)[:k]:
             metadata = {**fact_to_json(fact), "score": fact.score}
             documents.append(Document(metadata.pop("text"), id=fact.id, metadata=metadata))
         return documents
-
-    async def _aget_relevant_documents(
-        self, query: str, *, run_manager: AsyncCallbackManagerForRetrieverRun, k: int | None = None
-    ) -> list[Document]:
-        search = self._get_relevant_documents
-        return await asyncio.to_thread(search, query, run_manager=run_manager.get_sync(), k=k)
