@@ -1,5 +1,6 @@
 """Turns the matcher's features into one score, for which the default threshold is right."""
 
+from collections import Counter
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -17,7 +18,7 @@ from lemon_agent.models.weights import Part
 from lemon_agent.read.matcher import DENSE_FEATURES, LEXICAL_FEATURES, Matcher
 from lemon_agent.rows import Entry, unowned_fact
 
-_NEED_WEIGHTS = (0.5, 1, 2, 3, 5, 8)
+_NEED_WEIGHTS = (0.25, 0.5, 1, 2, 3, 5, 8)
 
 
 @dataclass(frozen=True)
@@ -96,15 +97,24 @@ def _operating_point(
 
 
 def _regress(cases: list[_Case], features: tuple[str, ...]) -> tuple[Array, float]:
-    # Each source has an intercept of its own, so that no feature stands in for its base rate.
-    sources = list(dict.fromkeys(case.source for case in cases))
-    source_of = np.concatenate([[sources.index(case.source)] * len(case.wanted) for case in cases])
-    rows = np.vstack([case.matrix(features) for case in cases])
-    model = LogisticRegression(C=10, max_iter=1_000).fit(
-        np.hstack([rows, np.eye(len(sources))[source_of, 1:]]),
-        np.concatenate([case.wanted for case in cases]),
+    """Weights that put wanted facts above the others. Each source counts the same."""
+    ranked = [case for case in cases if 0 < case.wanted.sum() < len(case.wanted)]
+    if not ranked:
+        raise ValueError("no validation query has both a wanted fact and another")
+    sizes = Counter(case.source for case in ranked)
+    leads, importance = [], []
+    for case in ranked:
+        rows = case.matrix(features)
+        pairs = (rows[case.wanted, None] - rows[~case.wanted]).reshape(-1, len(features))
+        leads.append(pairs)
+        importance += [1_000 / len(pairs) / sizes[case.source]] * len(pairs)
+    ahead = np.vstack(leads)
+    model = LogisticRegression(C=30, fit_intercept=False, max_iter=1_000)
+    model.fit(np.vstack([ahead, -ahead]), np.repeat([1, 0], len(ahead)), importance * 2)
+    wanted = (
+        np.concatenate([case.matrix(features)[case.wanted] for case in ranked]) @ model.coef_[0]
     )
-    return model.coef_[0, : len(features)], float(model.intercept_[0])
+    return model.coef_[0], -float(np.quantile(wanted, 0.1))
 
 
 def _figures(cases: list[_Case], logits: list[Array]) -> dict[str, float]:

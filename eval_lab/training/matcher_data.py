@@ -11,6 +11,7 @@ from eval_lab.datasets.dialogue import Dialogue
 from eval_lab.datasets.files import hold_out
 from eval_lab.datasets.labelled import Profile, Query
 from eval_lab.training.config import Data
+from lemon_agent.facts import unpunctuated
 from lemon_agent.read.lexical import terms
 from lemon_agent.read.matcher import recent_turns
 from lemon_agent.write.clauses import last_question
@@ -46,8 +47,12 @@ def examples(profiles: list[Profile]) -> list[Example]:
     return [
         Example(
             tuple(recent_turns(query.context)),
-            tuple(profile.facts[index] for index in query.want),
-            tuple(fact for index, fact in enumerate(profile.facts) if index not in query.want),
+            tuple(unpunctuated(profile.facts[index]) for index in query.want),
+            tuple(
+                unpunctuated(fact)
+                for index, fact in enumerate(profile.facts)
+                if index not in query.want
+            ),
         )
         for profile in profiles
         for query in profile.queries

@@ -16,9 +16,7 @@ _LATEST_CHARS, _EARLIER_CHARS, _OLDER_CHARS = 800, 160, 600
 
 # What the calibration weighs. The lexical features come last, so that they can be left off.
 DENSE_FEATURES = ("cpm", "cosine", "need", "is_bot")
-LEXICAL_FEATURES = tuple(
-    f"{part}_{measure}" for part in ("latest", "recent", "older") for measure in ("rarest", "all")
-)
+LEXICAL_FEATURES = ("latest_rarest", "latest_all", "older_rarest", "older_all")
 
 
 class Matcher:
@@ -46,8 +44,7 @@ class Matcher:
             texts, rarity = [wording(entry.fact) for entry in entries], self._part.spec["rarity"]
             # Older turns count against a fact: the conversation has already covered it.
             older = " ".join(context[:-CONTEXT_TURNS])[-_OLDER_CHARS:]
-            queries = turns[0], " ".join(turns[1:]), older
-            overlaps = [lexical.overlap(query, texts, rarity) for query in queries]
+            overlaps = [lexical.overlap(query, texts, rarity) for query in (turns[0], older)]
             features |= zip(LEXICAL_FEATURES, np.hstack(overlaps).T, strict=True)
             chosen = np.union1d(chosen, np.argsort(-features["latest_all"])[:LEXICAL_CANDIDATES])
 

@@ -48,7 +48,8 @@ def test_our_test_set_is_apart_from_our_training_set(kind, items, at_least):
         for split in ("train", "test")
     )
     assert len(train) >= at_least and len(test) >= 300
-    assert not train & test
+    refine = {normalised(item) for row in labelled.read(kind, split="refine") for item in items(row)}
+    assert not (train | refine) & test
 
 
 def test_stats_prints_table_2(data, capsys, tmp_path):
