@@ -5,8 +5,8 @@ schedule: {epochs: 5, batch_size: 48, learning_rate: 2.5e-4}
 subject_schedule: {epochs: 6, batch_size: 128}
 msc_per_epoch: 2000
 max_loss_rate: 0.02
-# Written after reading the first pass's mistakes on validation pairs.
 refine:
-  labelled: [built-in]
-  replay: 0.45
-  schedule: {epochs: 2, batch_size: 48, learning_rate: 1.3e-4, head_learning_rate: 3.0e-4}
+  # Minimal pairs and life events.
+  - {split: refine, replay: 0.45, epochs: 2, batch_size: 48, learning_rate: 1.3e-4, head_learning_rate: 3.0e-4}
+  # Moves between places that the backbone does not know.
+  - {split: places, replay: 0.06, epochs: 2, batch_size: 48, learning_rate: 5.0e-5, head_learning_rate: 1.0e-4}

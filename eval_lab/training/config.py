@@ -69,11 +69,24 @@ class Stage(Schedule):
     public_per_epoch: int = Field(default=0, ge=0)
 
 
+class Refinement(Schedule):
+    """One more pass on new data, with a share of the earlier labelled data replayed beside it."""
+
+    labelled: list[str] = ["built-in"]
+    split: Annotated[str, AfterValidator(_not_test)] = "refine"  # of the built-in data
+    replay: float = Field(default=0.4, ge=0, le=1)
+
+
+class ExtractorRefinement(Refinement, Stage):
+    pass
+
+
 class ExtractorConfig(_Section):
     data: Data = Data()
     members: list[Member] = Field(default=[Member()], min_length=1)
     stage1: Stage = Stage()
     stage2: Stage | None = None
+    refine: ExtractorRefinement | None = None
     pool_size: PositiveInt | None = None
     votes: PositiveInt = 2
     max_request_rate: Share = 0.01
@@ -92,19 +105,11 @@ class MatcherConfig(_Section):
     max_mean_recalled: PositiveFloat = 4.0
 
 
-class Refinement(_Section):
-    """A second pass on new data, with a share of the first pass's replayed beside it."""
-
-    labelled: list[str] = ["built-in"]
-    replay: float = Field(default=0.4, ge=0, le=1)
-    schedule: Schedule = Schedule()
-
-
 class ReviserConfig(_Section):
     data: Data = Data()
     top: TopConfig = TopConfig()
     schedule: Schedule = Schedule()
-    refine: Refinement | None = None
+    refine: list[Refinement] = []
     subject_schedule: Schedule = Schedule(epochs=6, batch_size=128)
     seed: int = 0
     msc_per_epoch: int = Field(default=0, ge=0)

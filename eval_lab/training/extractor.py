@@ -14,7 +14,7 @@ from tqdm import tqdm
 from eval_lab.datasets import labelled
 from eval_lab.metrics import classification
 from eval_lab.training.clause_labels import UNKNOWN, Example, by_vote, from_message
-from eval_lab.training.config import ExtractorConfig, Folders, Member, Stage
+from eval_lab.training.config import ExtractorConfig, Folders, Member, Refinement, Stage
 from eval_lab.training.export import staged_part
 from eval_lab.training.extractor_data import ExtractorData, gather
 from eval_lab.training.loop import Task, by_size, fit
@@ -38,7 +38,10 @@ class Learner:
     def train(self, name: str, stage: Stage, public: Sequence[Example], folders: Folders) -> None:
         def draw(rng: random.Random) -> list[Example]:
             drawn = rng.sample(public, min(len(public), stage.public_per_epoch))
-            examples = [*self._data.with_asides(rng), *drawn]
+            ours = self._data.with_asides(rng)
+            if isinstance(stage, Refinement):
+                ours = self._data.refinement + rng.sample(ours, round(stage.replay * len(ours)))
+            examples = [*ours, *drawn]
             return rng.sample(examples, round(self.member.sample * len(examples)))
 
         def report() -> str:
@@ -142,7 +145,18 @@ def train(config: ExtractorConfig, folders: Folders) -> dict[str, Any]:
         voted = [by_vote(e, row, config.votes) for e, *row in zip(data.pool, *scores, strict=True)]
         report["pool"] = {"utterances": len(voted), **_disagreement(scores)}
         best, report["stage 2"] = run("stage2", config.stage2, voted)
+    if config.refine:
+        best.train("extractor-refine", config.refine, weakly_labelled, folders)
+    return export(best, data, report, config, folders)
 
+
+def export(
+    best: Learner,
+    data: ExtractorData,
+    report: dict[str, Any],
+    config: ExtractorConfig,
+    folders: Folders,
+) -> dict[str, Any]:
     with staged_part("extractor", best.member, {"clauses": best.model}, folders.out) as part:
         score = Extractor(part).score
         final = Validation(

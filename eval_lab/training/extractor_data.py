@@ -18,6 +18,7 @@ _VALIDATION_TURNS = 1_500
 @dataclass
 class ExtractorData:
     labelled: list[Example]
+    refinement: list[Example]
     pool: list[Example]  # public utterances, labelled per turn or not at all
     messages: list[Message]  # this and the rest are for validation
     turns: list[Example] = field(default_factory=list)
@@ -31,7 +32,14 @@ class ExtractorData:
         self.asides = sorted({last_question(example.text) for example in said})
 
     def texts(self) -> set[str]:
-        examples = [*self.labelled, *self.pool, *self.clauses, *self.turns, *self.requests]
+        examples = [
+            *self.labelled,
+            *self.refinement,
+            *self.pool,
+            *self.clauses,
+            *self.turns,
+            *self.requests,
+        ]
         return {text for e in examples for text in (e.window, e.question) if text} | {*self.asides}
 
     def with_asides(self, rng: random.Random) -> list[Example]:
@@ -48,6 +56,10 @@ def gather(config: ExtractorConfig, root: Path) -> ExtractorData:
     sources, share, rng = config.data, config.data.validation_share, random.Random(0)
     ours = labelled.read(Message, sources.labelled)
     training, messages = hold_out(ours, lambda message: message.text, share)
+    more = (
+        labelled.read(Message, config.refine.labelled, config.refine.split) if config.refine else []
+    )
+    more, more_held = hold_out(more, lambda message: message.text, share)
     chats, held_chats = hold_out(msc.read_for_training(root, sources.msc), lambda d: d.id, share)
     chats += [dialogue for split in sources.dulemon for dialogue in dulemon.read(root, split)]
     asked = [t for split in sources.clinc150 for t in requests.clinc(root, split, impersonal=True)]
@@ -57,8 +69,9 @@ def gather(config: ExtractorConfig, root: Path) -> ExtractorData:
     pool, turns = [*_turns(chats), *_requests(asked)], _turns(held_chats)
     return ExtractorData(
         [example for message in training for example in from_message(message)],
+        [example for message in more for example in from_message(message)],
         rng.sample(pool, min(len(pool), config.pool_size or len(pool))),
-        messages,
+        messages + more_held,
         rng.sample(turns, min(len(turns), _VALIDATION_TURNS)),
         _requests(held_asked),
     )

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -63,39 +62,56 @@ class Learner:
 
 
 def train(config: ReviserConfig, folders: Folders) -> dict[str, Any]:
-    refine, share = config.refine, config.data.validation_share
-    rows = labelled.read(labelled.Revision, config.data.labelled)
-    more_rows = labelled.read(labelled.Revision, refine.labelled if refine else [], "refine")
-    (first, held), (more, more_held) = (
-        hold_out(r, lambda row: row.old, share) for r in (rows, more_rows)
-    )
-    if not first or not held:
+    sets = [labelled.read(labelled.Revision, config.data.labelled)]
+    sets += [labelled.read(labelled.Revision, more.labelled, more.split) for more in config.refine]
+    splits = [hold_out(rows, lambda row: row.old, config.data.validation_share) for rows in sets]
+    if not all(splits[0]):
         raise ValueError("too few revision rows to split off a validation set")
-    validation = reviser_data.written(held + more_held)
+    validation = reviser_data.written([row for _, held in splits for row in held])
     vectors = Trunk(config.top.backbone, None, folders.checkpoints)
-    vectors.encode(_texts(reviser_data.written(rows)))
+    vectors.encode(_texts(reviser_data.written(sets[0])))
     chat = reviser_data.compatible(msc.read_for_training(folders.data, config.data.msc), vectors)
     trunk = Trunk(config.top.backbone, config.top.layer, folders.checkpoints)
-    trunk.encode(_texts([*reviser_data.written(rows + more_rows), *chat]))
+    trunk.encode(_texts([*reviser_data.written([row for rows in sets for row in rows]), *chat]))
     learner = Learner(config, trunk, vectors)
 
-    def draw(new: list[labelled.Revision], replay: float, rng: random.Random) -> list[Pair]:
-        replayed = rng.sample(first, round(replay * len(first))) if replay < 1 else first
-        pairs = reviser_data.varied(new + replayed, rng)
-        return pairs + rng.sample(chat, min(len(chat), config.msc_per_epoch))
-
     def draw_related(rng: random.Random) -> list[Pair]:
-        return [pair for pair in reviser_data.varied(first, rng) if pair.relation]
+        return [pair for pair in reviser_data.varied(splits[0][0], rng) if pair.relation]
 
-    train_with = partial(fit, seed=config.seed, folder=folders.checkpoints)
+    def draw(number: int, rng: random.Random) -> list[Pair]:
+        earlier = [row for rows, _ in splits[:number] for row in rows]
+        replay = config.refine[number - 1].replay if number else 0
+        rows = splits[number][0] + rng.sample(earlier, round(replay * len(earlier)))
+        pairs = reviser_data.varied(rows, rng)
+        return pairs + rng.sample(chat, min(len(chat), config.msc_per_epoch, len(pairs) // 10))
+
     subject = Task("reviser-subject", draw_related, lambda _: 0, learner.subject_loss)
-    train_with(learner.subject, subject, config.subject_schedule, key=config.top)
+    fit(
+        learner.subject,
+        subject,
+        config.subject_schedule,
+        config.seed,
+        folders.checkpoints,
+        config.top,
+    )
     report = partial(learner.report, validation, config.max_loss_rate)
-    pairs = Task("reviser-pair", partial(draw, [], 1), learner.size, learner.pair_loss, report)
-    train_with(learner.classifier, pairs, config.schedule, key=config.top)
-    if refine:
-        pairs = replace(pairs, name="reviser-refine", draw=partial(draw, more, refine.replay))
-        train_with(learner.classifier, pairs, refine.schedule, key=(config.top, config.schedule))
+    schedules = [config.schedule, *config.refine]
+    for number, schedule in enumerate(schedules):
+        task = Task(
+            f"reviser-pass{number + 1}",
+            partial(draw, number),
+            learner.size,
+            learner.pair_loss,
+            report,
+        )
+        fit(
+            learner.classifier,
+            task,
+            schedule,
+            config.seed,
+            folders.checkpoints,
+            (config.top, schedules[:number]),
+        )
 
     graphs: dict[str, nn.Module] = {"pair": learner.classifier, "subject": learner.subject}
     with staged_part("reviser", config.top, graphs, folders.out) as part:

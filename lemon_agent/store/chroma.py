@@ -74,7 +74,7 @@ class Store:
             raise StoreError("this memory is closed")
         with self._database.reporting(verb):
             yield self._database.collection(
-                self._name, records.collection_metadata(self._encoder), refresh
+                self._name, records.collection_metadata(self._encoder), self._width, refresh
             )
 
     def _check_format(self) -> None:

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from itertools import count
 from pathlib import Path
 from typing import Any, ClassVar
@@ -23,6 +23,7 @@ from lemon_agent.store.records import Record
 Location = str | os.PathLike[str] | ClientAPI
 
 BATCH_ROWS = 5_000  # Chroma takes at most 5,461
+_INDEX_FILES = "*/*.bin"
 _USER_LOCKS = 64
 _SERVER_TIMEOUT = httpx.Timeout(60, connect=5)
 
@@ -67,12 +68,13 @@ class Database:
                 if self.folder:
                     self.folder.release()
 
-    def collection(self, name: str, metadata: Any, refresh: bool) -> Any:
+    def collection(self, name: str, metadata: Any, width: int, refresh: bool) -> Any:
         """The collection, which is given `metadata` if it is new."""
         if refresh or name not in self._collections:
-            self._collections[name] = self._client.get_or_create_collection(
-                name, metadata=metadata, embedding_function=None
-            )
+            with self._registry_lock if self.folder else nullcontext():
+                self._collections[name] = _open_collection(
+                    self._client, name, metadata, self.folder and self.folder.live, width
+                )
         return self._collections[name]
 
     def cache(self, collection: str) -> LedgerCache:
@@ -93,9 +95,8 @@ class Database:
             try:
                 with self.folder.replacement() as draft, closing(_embedded(draft)) as fresh:
                     for old in self._client.list_collections():
-                        new = fresh.create_collection(
-                            old.name, metadata=old.metadata, embedding_function=None
-                        )
+                        width = old.get_model().dimension
+                        new = _open_collection(fresh, old.name, old.metadata, draft, width)
                         for page in pages(old):
                             write(new, [r for r in page if r.metadata.get("kind") != "forgotten"])
                     self._client.close()
@@ -140,6 +141,23 @@ def write(collection: Any, records: Sequence[Record]) -> None:
     if records:
         ids, documents, metadatas, vectors = map(list, zip(*records, strict=True))
         collection.upsert(ids, np.array(vectors), metadatas, documents)
+
+
+def _open_collection(
+    client: Any, name: str, metadata: Any, folder: Path | None, width: int | None
+) -> Any:
+    collection = client.get_or_create_collection(name, metadata=metadata, embedding_function=None)
+    if folder and width and not collection.get_model().dimension:
+        # The first write lays out the index file from uninitialised memory, which can hold any text
+        # that this process has seen. Make that write now, and blank the file while it is unused.
+        before = set(folder.glob(_INDEX_FILES))
+        collection.upsert(["blank"], [np.ones(width)])
+        collection.delete(["blank"])
+        for path in set(folder.glob(_INDEX_FILES)) - before:
+            if path.name in ("data_level0.bin", "length.bin"):
+                with path.open("r+b") as file:
+                    file.write(bytes(path.stat().st_size))
+    return collection
 
 
 def _resolve(location: Location) -> Path | str | ClientAPI:

@@ -55,8 +55,8 @@ _SCANNER = re.compile(
 # Where a new clause is likely to open in text typed without punctuation.
 _OPENER = re.compile(
     rf"(?<= )(?:{_SPEAKER}|{_REQUEST}|my \w+(?: \w+)? (?:is|was|are|has)\b)"
-    r"|(?<![给帮和跟对让叫把被为替是的比在了问诉请陪教像说得为果如算合])我"
-    r"|(?<![请能以你烦])(?:帮我|给我|请问|你能|能不能|有没有|有什么|有啥|对了|另外|顺便)",
+    r"|(?<![给帮和跟对向让叫把被为替是的比在了问诉请陪教像说得果如算合有])我"
+    r"|(?<![请能以你烦])(?:帮我|给我|请问|你能|能不能|对了|另外|顺便)",
     re.IGNORECASE,
 )
 _LEADS_ON = re.compile(

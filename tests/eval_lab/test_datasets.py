@@ -48,7 +48,7 @@ def test_our_test_set_is_apart_from_our_training_set(kind, items, at_least):
         for split in ("train", "test")
     )
     assert len(train) >= at_least and len(test) >= 300
-    refine = {normalised(item) for row in labelled.read(kind, split="refine") for item in items(row)}
+    refine = {normalised(item) for row in labelled.read(kind, split="[pr]*") for item in items(row)}
     assert not (train | refine) & test
 
 

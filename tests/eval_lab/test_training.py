@@ -62,7 +62,9 @@ def test_the_papers_configs_train_and_load_on_a_stand_in(stand_in, data, tmp_pat
         top.update(backbone=stand_in, layer=min(top["layer"], 1), depth=1)
     extractor["data"]["labelled"] = own_file(tmp_path, labelled.Message, 150)
     reviser["data"]["labelled"] = own_file(tmp_path, labelled.Revision, 150)
-    reviser["refine"]["labelled"] = reviser["data"]["labelled"]
+    for later_pass in reviser["refine"]:
+        later_pass["labelled"] = reviser["data"]["labelled"]
+    extractor["refine"] = {"labelled": extractor["data"]["labelled"], "epochs": 1}
     matcher["data"] |= {"labelled": own_file(tmp_path, labelled.Profile, 100), "msc": ["valid"]}
 
     weights = tmp_path / "weights"

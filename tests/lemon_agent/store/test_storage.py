@@ -194,6 +194,16 @@ def test_a_lone_surrogate_or_nul_does_no_harm(anywhere):
     assert len(anywhere.recall("bees \ud800\x00", user_id="ana", min_score=0).user) == 2
 
 
+def test_the_index_file_holds_no_stray_memory(memory, tmp_path):
+    for _ in range(2):
+        memory.remember("I keep bees.", user_id="ana")
+        [index] = tmp_path.rglob("data_level0.bin")
+        assert set(index.read_bytes()) == {0}
+        litter = [b"secret" * 30_000 for _ in range(50)]
+        del litter
+        memory.purge()
+
+
 def test_the_folder_is_private(memory, tmp_path):
     assert stat.S_IMODE((tmp_path / "memory").stat().st_mode) == 0o700
 
