@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any, ClassVar
@@ -23,7 +23,7 @@ from lemon_agent.store.records import Record
 Location = str | os.PathLike[str] | ClientAPI
 
 BATCH_ROWS = 5_000  # Chroma takes at most 5,461
-_INDEX_FILES = "*/*.bin"
+_FIRST_INDEX_SLOTS = 100
 _USER_LOCKS = 64
 _SERVER_TIMEOUT = httpx.Timeout(60, connect=5)
 
@@ -71,10 +71,13 @@ class Database:
     def collection(self, name: str, metadata: Any, width: int, refresh: bool) -> Any:
         """The collection, which is given `metadata` if it is new."""
         if refresh or name not in self._collections:
-            with self._registry_lock if self.folder else nullcontext():
-                self._collections[name] = _open_collection(
-                    self._client, name, metadata, self.folder and self.folder.live, width
+            if self.folder:
+                opened = _open_local(self._client, name, metadata, width)
+            else:
+                opened = self._client.get_or_create_collection(
+                    name, metadata=metadata, embedding_function=None
                 )
+            self._collections[name] = opened
         return self._collections[name]
 
     def cache(self, collection: str) -> LedgerCache:
@@ -96,9 +99,12 @@ class Database:
                 with self.folder.replacement() as draft, closing(_embedded(draft)) as fresh:
                     for old in self._client.list_collections():
                         width = old.get_model().dimension
-                        new = _open_collection(fresh, old.name, old.metadata, draft, width)
+                        new = _open_local(fresh, old.name, old.metadata, width)
                         for page in pages(old):
-                            write(new, [r for r in page if r.metadata.get("kind") != "forgotten"])
+                            write(
+                                new,
+                                [r for r in page if (r.metadata or {}).get("kind") != "forgotten"],
+                            )
                     self._client.close()
             finally:
                 self._client.close()
@@ -143,20 +149,24 @@ def write(collection: Any, records: Sequence[Record]) -> None:
         collection.upsert(ids, np.array(vectors), metadatas, documents)
 
 
-def _open_collection(
-    client: Any, name: str, metadata: Any, folder: Path | None, width: int | None
-) -> Any:
-    collection = client.get_or_create_collection(name, metadata=metadata, embedding_function=None)
-    if folder and width and not collection.get_model().dimension:
-        # The first write lays out the index file from uninitialised memory, which can hold any text
-        # that this process has seen. Make that write now, and blank the file while it is unused.
-        before = set(folder.glob(_INDEX_FILES))
-        collection.upsert(["blank"], [np.ones(width)])
-        collection.delete(["blank"])
-        for path in set(folder.glob(_INDEX_FILES)) - before:
-            if path.name in ("data_level0.bin", "length.bin"):
-                with path.open("r+b") as file:
-                    file.write(bytes(path.stat().st_size))
+def _open_local(client: Any, name: str, metadata: Any, width: int | None) -> Any:
+    """Until its first sync, Chroma lays out the index file from uninitialised memory at every
+    open, and that can hold any text this process has seen. So fill it with noise and sync at once.
+    """
+    eager = {"hnsw": {"sync_threshold": _FIRST_INDEX_SLOTS}}
+    collection = client.get_or_create_collection(
+        name, configuration=eager, metadata=metadata, embedding_function=None
+    )
+    if (
+        width
+        and "lemon_format" in (collection.metadata or {})
+        and not collection.get_model().dimension
+    ):
+        ids = [f"noise-{slot}" for slot in range(_FIRST_INDEX_SLOTS)]
+        noise = np.random.default_rng(0).random((len(ids), width))
+        collection.upsert(ids, noise, [{"kind": "noise"}] * len(ids))
+        collection.delete(ids[1:])  # an index with no live row would be laid out anew
+        collection.modify(configuration={"hnsw": {"sync_threshold": 1_000}})
     return collection
 
 

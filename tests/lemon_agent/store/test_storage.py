@@ -6,6 +6,7 @@ import sys
 from contextlib import closing
 
 import chromadb
+import numpy as np
 import pytest
 
 from lemon_agent import LemonError, PersonaMemory, Settings
@@ -194,14 +195,15 @@ def test_a_lone_surrogate_or_nul_does_no_harm(anywhere):
     assert len(anywhere.recall("bees \ud800\x00", user_id="ana", min_score=0).user) == 2
 
 
-def test_the_index_file_holds_no_stray_memory(memory, tmp_path):
-    for _ in range(2):
-        memory.remember("I keep bees.", user_id="ana")
+def test_the_index_file_is_never_laid_out_from_stray_memory(tmp_path):
+    noise = np.random.default_rng(0).random((100, 384)).astype("float32")
+    for step in ("create", "reopen", "purge", "reopen"):
+        with PersonaMemory(tmp_path) as memory:
+            memory.remember("I keep bees.", user_id="ana")
+            if step == "purge":
+                memory.purge()
         [index] = tmp_path.rglob("data_level0.bin")
-        assert set(index.read_bytes()) == {0}
-        litter = [b"secret" * 30_000 for _ in range(50)]
-        del litter
-        memory.purge()
+        assert all(slot.tobytes() in index.read_bytes() for slot in noise)
 
 
 def test_the_folder_is_private(memory, tmp_path):

@@ -96,11 +96,11 @@ def test_one_liking_in_nine_wordings(memory):
 
 
 def test_a_pinned_fact_neither_replaces_nor_is_replaced(memory):
-    memory.remember("I live in Leeds.", user_id="ana")
-    memory.remember("I live in Porto.", user_id="ana", pinned=True)
-    assert texts(memory) == ["I live in Leeds.", "I live in Porto."]
-    memory.remember("I live in Oslo.", user_id="ana")
-    assert texts(memory) == ["I live in Porto.", "I live in Oslo."]
+    memory.remember("I'm 30.", user_id="ana")
+    memory.remember("I'm 31.", user_id="ana", pinned=True)
+    assert texts(memory) == ["I'm 30.", "I'm 31."]
+    memory.remember("I just turned 32.", user_id="ana")
+    assert texts(memory) == ["I'm 31.", "I just turned 32."]
 
 
 def test_the_bot_cannot_contradict_its_persona(tmp_path):
