@@ -12,6 +12,8 @@ from lemon_agent.rows import Relation
 from lemon_agent.write.reviser import DUPLICATES, Reviser, decide
 
 _THRESHOLDS = np.arange(0.5, 0.99, 0.01).round(2).tolist()
+# A merge keeps no history, and a full memory offers far more near misses than validation pairs do.
+_SURE_DUPLICATE = 0.85
 
 
 def calibrate(part: Part, pairs: list[Pair], max_loss_rate: float) -> None:
@@ -24,7 +26,9 @@ def calibrate(part: Part, pairs: list[Pair], max_loss_rate: float) -> None:
         if pair.relation:
             closeness.append(float(np.dot(*map(subject, pair.wordings))))
     part.spec["min_closeness"] = round(float(np.quantile(closeness or [0], 0.002)), 3)
-    part.spec["thresholds"] = best_thresholds(pairs, scores, max_loss_rate)
+    thresholds = best_thresholds(pairs, scores, max_loss_rate)
+    thresholds["duplicate"] = max(thresholds["duplicate"], _SURE_DUPLICATE)
+    part.spec["thresholds"] = thresholds
     part.spec["training"] = {
         f"losing at most {rate:.1%}": rates(pairs, scores, best_thresholds(pairs, scores, rate))
         for rate in sorted({0.005, max_loss_rate, 0.03, 0.05})
