@@ -50,6 +50,11 @@ class Recall:
     standing: list[Fact] = field(default_factory=list)
 
 
+def best_first(recall: Recall) -> list[ScoredFact]:
+    """Both memories as one ranking."""
+    return sorted([*recall.user, *recall.bot], key=lambda fact: -fact.score)
+
+
 @dataclass(frozen=True)
 class Statement:
     """Words picked from a message, not yet weighed against what is known."""

@@ -206,7 +206,7 @@ class PersonaMemory:
         archive.write(path, self._rows(self._store.users() if user_id is None else [user_id]))
 
     def load(self, path: StrPath) -> None:
-        """Add what an export holds. Loading it again, or an older one, undoes no later change."""
+        """Add what an export holds, forgotten facts included. Later replacements stand."""
         facts, receipts = archive.read(path)
         by_user: dict[str, list[Row]] = defaultdict(list)
         for fact, replaced_by in facts:

@@ -11,6 +11,7 @@ from eval_lab.benchmarks.harness import OURS, Bench, Table, Tally, numbered
 from eval_lab.datasets import convai2, dulemon, labelled, locomo, prefeval
 from eval_lab.datasets.labelled import Profile
 from lemon_agent import PersonaMemory, ScoredFact, Settings
+from lemon_agent.facts import best_first
 
 _BASELINES = {
     "no lexical match": Settings(lexical=False),
@@ -116,7 +117,7 @@ def _pin(memory: PersonaMemory, profile: Profile, user: str) -> list[str]:
 
 def _ranking(memory: PersonaMemory, context: Sequence[str], user: str) -> list[ScoredFact]:
     recall = memory.recall(context, user_id=user, k=_EVERYTHING, min_score=0)
-    return sorted([*recall.user, *recall.bot], key=lambda fact: -fact.score)
+    return best_first(recall)
 
 
 def _within_word_budget(ranking: list[ScoredFact]) -> Iterator[ScoredFact]:

@@ -10,6 +10,7 @@ from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableConfig
 
+from lemon_agent.facts import best_first
 from lemon_agent.langchain.identity import current_user
 from lemon_agent.memory import PersonaMemory
 from lemon_agent.store.archive import fact_to_json
@@ -50,7 +51,7 @@ class PersonaRetriever(BaseRetriever):
             query, user_id=options["user_id"], k=k, min_score=self.min_score
         )
         documents = []
-        for fact in sorted([*recall.user, *recall.bot], key=lambda fact: -fact.score)[:k]:
+        for fact in best_first(recall)[:k]:
             metadata = {**fact_to_json(fact), "score": fact.score}
             documents.append(Document(metadata.pop("text"), id=fact.id, metadata=metadata))
         return documents

@@ -8,6 +8,7 @@ from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
 from lemon_agent import checks
 from lemon_agent.errors import LemonError
+from lemon_agent.facts import best_first
 from lemon_agent.langchain.identity import current_user
 from lemon_agent.langchain.notes import describe
 from lemon_agent.memory import PersonaMemory
@@ -31,7 +32,7 @@ def memory_tools(memory: PersonaMemory, *, user_id: str | None = None) -> list[B
         """Look up what the user, or you, said in earlier conversations. Best match first."""
         with _as_current_user(user_id) as user:
             recall = memory.recall(query, user_id=user, min_score=0)
-        facts = sorted([*recall.user, *recall.bot], key=lambda fact: -fact.score)
+        facts = best_first(recall)
         return "\n".join(f"[{fact.id}] {describe(fact)}" for fact in facts) or "Nothing is stored."
 
     def save_memory(fact: str) -> str:

@@ -61,9 +61,8 @@ class Database:
             self._holders -= 1
             if not self._holders:
                 del self._open[self._key]
-                if (
-                    self._client is not self._key
-                ):  # a client that we were given is not ours to close
+                # A client that we were given is not ours to close.
+                if self._client is not self._key:
                     self._client.close()
                 if self.folder:
                     self.folder.release()
