@@ -3,18 +3,14 @@
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from langchain.agents import create_agent
-from langchain.chat_models import init_chat_model
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 
 from lemon_agent import checks
 from lemon_agent.console import one_line, printable, show_change, show_fact
-from lemon_agent.errors import ModelError, needs_extra
-from lemon_agent.generator import load_generator
 from lemon_agent.langchain import PersonaMemoryMiddleware, Turn
 from lemon_agent.memory import PersonaMemory
 
@@ -25,24 +21,13 @@ SYSTEM_PROMPT = (
 _HELP = "/facts lists the memory, /new starts a new conversation, /quit ends."
 
 
-def choose_model(name: str | None, url: str | None) -> BaseChatModel:
-    if url:
-        with needs_extra("chat"):
-            from lemon_agent.generator.served import served_model
-        return served_model(url, name)
-    if not name or ":" not in name or "://" in name or Path(name).exists():
-        return load_generator(name)
-    try:
-        return init_chat_model(name)
-    except Exception as error:  # each provider has errors of its own
-        raise ModelError(f"cannot start {name}: {error}") from error
-
-
 def chat(memory: PersonaMemory, user_id: str, model: BaseChatModel) -> int:
     """Talk until the input ends. Gives 1 if a message went unanswered."""
     turns: list[Turn] = []
     middleware = PersonaMemoryMiddleware(memory, user_id=user_id, on_turn=turns.append)
-    agent = create_agent(model, system_prompt=SYSTEM_PROMPT, middleware=[middleware])
+    # Our generator has learned what the system prompt tells other models.
+    system_prompt = None if getattr(model, "reads_personas", False) else SYSTEM_PROMPT
+    agent = create_agent(model, system_prompt=system_prompt, middleware=[middleware])
     history: list[AnyMessage] = []
     status = 0
     _aside(f"Chatting as {user_id!r}. {_HELP}")

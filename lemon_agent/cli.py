@@ -43,7 +43,8 @@ def _parser() -> argparse.ArgumentParser:
     chat.add_argument("--user", default="me", metavar="ID", help="default: me")
     chat.add_argument(
         "--model",
-        help="a Hugging Face name or folder, LangChain's provider:model, or a model at --url",
+        help="lemon-360m (default), lemon-135m, a folder, a Hugging Face name, "
+        "LangChain's provider:model, or a model at --url",
     )
     chat.add_argument("--url", help="an OpenAI-compatible server, such as http://localhost:8000/v1")
     chat.add_argument(
@@ -88,11 +89,12 @@ def _with_memory(command: Command, args: argparse.Namespace) -> int | None:
 
 def _chat(memory: PersonaMemory, args: argparse.Namespace) -> int:
     """Talk to a bot that remembers."""
-    from lemon_agent.chat import chat, choose_model  # LangChain is slow to import
+    from lemon_agent.chat import chat  # LangChain is slow to import
+    from lemon_agent.generator import load_generator
 
     print("Loading the models; the first time, they are downloaded.", file=sys.stderr)
     build_steps(memory.settings).load()  # fail now, not quietly on every turn
-    return chat(memory, args.user, choose_model(args.model, args.url))
+    return chat(memory, args.user, load_generator(args.model, url=args.url))
 
 
 def _ingest(memory: PersonaMemory, args: argparse.Namespace) -> None:

@@ -19,6 +19,7 @@ class Turn:
     text: str
     uses: tuple[str, ...] = ()  # the persona sentences that it draws on
     holds_persona: bool | None = None
+    summary: str = ""  # of the persona that it holds
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
-"""Labelled data, ours or a user's. `docs/training.md` describes the three formats."""
+"""Labelled data, ours or a user's. `docs/training.md` describes the formats."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from eval_lab.datasets.files import parse_each
 from lemon_agent.facts import Speaker
@@ -92,8 +92,33 @@ class Profile(_Row):
         return self
 
 
-RowT = TypeVar("RowT", Message, Revision, Profile)
-_FOLDERS = {Message: "extraction", Revision: "revision", Profile: "recall"}
+class Chat(_Row):
+    """Each side's facts, and pairs of a user's message and the reply to learn."""
+
+    bot: list[str] = []
+    user: list[str] = []
+    exchanges: list[tuple[str, str]] = Field(min_length=1)
+
+
+class Probe(_Row):
+    """A question about one side. `own` spells that side's value, and `other` the other side's."""
+
+    about: Speaker
+    bot: list[str]
+    user: list[str]
+    question: str
+    own: list[str]
+    other: list[str]
+
+
+RowT = TypeVar("RowT", Message, Revision, Profile, Chat, Probe)
+_FOLDERS = {
+    Message: "extraction",
+    Revision: "revision",
+    Profile: "recall",
+    Chat: "generation",
+    Probe: "probes",
+}
 
 
 def read(

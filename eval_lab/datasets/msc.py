@@ -6,6 +6,8 @@ from typing import Any
 
 from eval_lab.datasets.dialogue import Dialogue, Turn
 from eval_lab.datasets.files import locate, normalised, parse_each
+from lemon_agent.facts import Speaker
+from lemon_agent.write.clauses import sentences
 
 
 def read(root: Path, split: str) -> list[Dialogue]:
@@ -30,6 +32,19 @@ def read_for_training(root: Path, splits: list[str]) -> list[Dialogue]:
     ]
 
 
+def with_memories(dialogues: list[Dialogue]) -> list[Dialogue]:
+    """The sessions after the first, each with the summaries of what both sides said before it."""
+    known: dict[str, dict[Speaker, list[str]]] = {}
+    later = []
+    for dialogue in dialogues:
+        if said := known.get(dialogue.id):
+            later.append(replace(dialogue, bot_persona=[*said["bot"]], user_seen=[*said["user"]]))
+        said = known.setdefault(dialogue.id, {"user": [], "bot": []})
+        for turn in dialogue.turns:
+            said[turn.speaker] += sentences(turn.summary)
+    return later
+
+
 def personas(dialogues: list[Dialogue]) -> list[tuple[str, ...]]:
     """Each speaker's `init_personas`, once."""
     found = (tuple(lines) for d in dialogues for lines in (d.user_unseen, d.bot_persona) if lines)
@@ -43,6 +58,7 @@ def _dialogue(row: dict[str, Any]) -> Dialogue:
             "user" if turn["id"] == first else "bot",
             turn["text"].strip(),
             holds_persona=bool(turn.get("persona_text")),
+            summary=turn.get("persona_text") or "",
         )
         for turn in row["dialog"]
     ]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
 import yaml
 from pydantic import (
@@ -13,9 +13,11 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    model_validator,
 )
 
 from lemon_agent.errors import FileError
+from lemon_agent.generator.prompt import PromptFormat
 from lemon_agent.jsonfile import explain, read_text
 
 DEFAULT_BACKBONE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -81,6 +83,12 @@ class ExtractorRefinement(Refinement, Stage):
     pass
 
 
+class ReviserRefinement(Refinement):
+    """Each epoch adds this many pairs of remarks from public chats, half of them the hardest."""
+
+    remarks_per_epoch: int = Field(default=0, ge=0)
+
+
 class ExtractorConfig(_Section):
     data: Data = Data()
     members: list[Member] = Field(default=[Member()], min_length=1)
@@ -109,11 +117,51 @@ class ReviserConfig(_Section):
     data: Data = Data()
     top: TopConfig = TopConfig()
     schedule: Schedule = Schedule()
-    refine: list[Refinement] = []
+    refine: list[ReviserRefinement] = []
     subject_schedule: Schedule = Schedule(epochs=6, batch_size=128)
     seed: int = 0
     msc_per_epoch: int = Field(default=0, ge=0)
     max_loss_rate: Share = 0.015
+
+
+class Source(_Section):
+    """`built-in`, a public split such as `msc/valid`, or a file of your own."""
+
+    name: str
+    share: PositiveFloat = 1  # of the tokens, against the other sources' shares
+
+    @model_validator(mode="after")
+    def _is_for_training(self) -> Self:
+        if self.name.startswith(("msc/", "dulemon/", "convai2/")):
+            _not_test(self.name)
+        return self
+
+
+class Lora(_Section):
+    rank: PositiveInt = 8
+    alpha: PositiveInt = 16
+
+
+class GeneratorConfig(_Section):
+    model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    prompt: PromptFormat = PromptFormat()
+    lora: Lora | None = Lora()  # null trains every weight
+    data: list[Source] = Field(default=[Source(name="built-in")], min_length=1)
+    max_turns: PositiveInt | None = None  # of context, where fewer than fit will do
+    replies_per_example: PositiveInt = 1
+    tokens: PositiveInt = 300_000  # prompts included
+    batch_tokens: PositiveInt = 512  # on each device, padding included
+    learning_rate: PositiveFloat = 1e-3
+    role_learning_rate: PositiveFloat = 2e-3
+    mixed_precision: Literal["no", "bf16", "fp16"] = "no"
+    gradient_checkpointing: bool = False
+    seed: int = 0
+
+    @model_validator(mode="after")
+    def _replies_are_unseen(self) -> Self:
+        if self.prompt.bidirectional and self.replies_per_example > 1:
+            raise ValueError("bidirectional attention needs replies_per_example: 1")
+        return self
 
 
 @dataclass(frozen=True)
@@ -127,6 +175,7 @@ BY_PART: dict[str, type[_Section]] = {
     "extractor": ExtractorConfig,
     "matcher": MatcherConfig,
     "reviser": ReviserConfig,
+    "generator": GeneratorConfig,
 }
 ConfigT = TypeVar("ConfigT", bound=_Section)
 

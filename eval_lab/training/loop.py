@@ -1,11 +1,11 @@
-"""One seeded, resumable training loop for every part."""
+"""One seeded, resumable training loop for the parts of the memory."""
 
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -17,7 +17,7 @@ from lemon_agent.rows import digest
 
 T = TypeVar("T")
 
-_CHECKPOINT_SECONDS = 60
+CHECKPOINT_SECONDS = 60
 _WARM_UP = 0.06
 
 
@@ -33,6 +33,19 @@ class Task(Generic[T]):
 def by_size(examples: Sequence[T], size: Callable[[T], int], batch_size: int) -> list[list[T]]:
     ordered = sorted(examples, key=size)
     return [ordered[start : start + batch_size] for start in range(0, len(ordered), batch_size)]
+
+
+def rate_factor(step: int, steps: int) -> float:
+    """A short linear warm-up, then a linear decay. Steps count from 1."""
+    share = step / (steps + 1)
+    return min(share / _WARM_UP, (1 - share) / (1 - _WARM_UP))
+
+
+def save_checkpoint(path: Path, weights: Mapping[str, Tensor], optimiser: Any, done: int) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    state = {"model": weights, "optimiser": optimiser.state_dict(), "done": done}
+    torch.save(state, draft := path.with_suffix(".draft"))
+    draft.replace(path)
 
 
 def fit(
@@ -81,20 +94,16 @@ def fit(
     progress = tqdm(batches[done:], desc=task.name, initial=done, total=len(batches), mininterval=2)
     for step, batch in enumerate(progress, done + 1):
         torch.manual_seed(seed * 1_000_003 + step)  # dropout is the same after a resume
-        share = step / (len(batches) + 1)
         for group, rate in zip(optimiser.param_groups, rates.values(), strict=True):
-            group["lr"] = rate * min(share / _WARM_UP, (1 - share) / (1 - _WARM_UP))
+            group["lr"] = rate * rate_factor(step, len(batches))
         model.train()
         optimiser.zero_grad()
         task.loss(batch).backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimiser.step()
 
-        if step in epoch_ends or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
-            folder.mkdir(parents=True, exist_ok=True)
-            state = {"model": model.state_dict(), "optimiser": optimiser.state_dict(), "done": step}
-            torch.save(state, draft := path.with_suffix(".draft"))
-            draft.replace(path)
+        if step in epoch_ends or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+            save_checkpoint(path, model.state_dict(), optimiser, step)
             saved_at = time.monotonic()
         if step in epoch_ends:
             model.eval()

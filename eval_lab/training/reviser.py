@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from eval_lab.datasets import labelled, msc
+from eval_lab.datasets import dulemon, labelled, msc
 from eval_lab.datasets.files import hold_out
 from eval_lab.training import reviser_data
 from eval_lab.training.config import Folders, ReviserConfig
@@ -20,9 +20,11 @@ from eval_lab.training.modules import PADDING, PairClassifier, VectorMap
 from eval_lab.training.reviser_calibration import best_thresholds, calibrate, rates
 from eval_lab.training.reviser_data import Pair
 from eval_lab.training.trunk import DEVICE, Trunk, padded
+from lemon_agent.rows import Relation
 from lemon_agent.write.reviser import MAX_FACT_TOKENS, pair_segments
 
 _SAME_SUBJECT = 0.5  # stored facts this close may well share a subject, so are no negatives
+_ENGLISH_SITTINGS = 300
 
 
 class Learner:
@@ -53,6 +55,16 @@ class Learner:
         pairs = [pair for batch in batches for pair in batch]
         return str(rates(pairs, scores, best_thresholds(pairs, scores, max_loss_rate)))
 
+    @torch.no_grad()
+    def hardest_first(self, independent: list[Pair]) -> list[Pair]:
+        """By how much they look like a change. Those that look like duplicates may well be."""
+        self.classifier.to(DEVICE).eval()
+        doubts: dict[Pair, float] = {}
+        for batch in by_size(independent, self.size, 64):
+            scores = self._logits(batch).softmax(dim=1)[:, Relation.REPLACES]
+            doubts |= zip(batch, scores.tolist(), strict=True)
+        return sorted(doubts, key=doubts.__getitem__, reverse=True)
+
     def _logits(self, batch: Sequence[Pair]) -> Tensor:
         sides = [[self._trunk[text] for text in pair.wordings] for pair in batch]
         return self.classifier.logits(
@@ -70,10 +82,18 @@ def train(config: ReviserConfig, folders: Folders) -> dict[str, Any]:
     validation = reviser_data.written([row for _, held in splits for row in held])
     vectors = Trunk(config.top.backbone, None, folders.checkpoints)
     vectors.encode(_texts(reviser_data.written(sets[0])))
-    chat = reviser_data.compatible(msc.read_for_training(folders.data, config.data.msc), vectors)
+    english = msc.read_for_training(folders.data, config.data.msc)
+    chat = reviser_data.compatible(english, vectors)
+    remarks = []
+    if any(more.remarks_per_epoch for more in config.refine):
+        sittings = random.Random(0).sample(english, min(len(english), _ENGLISH_SITTINGS))
+        sittings += [d for split in config.data.dulemon for d in dulemon.read(folders.data, split)]
+        remarks = reviser_data.remarks(sittings, vectors)
+    written = reviser_data.written([row for rows in sets for row in rows])
     trunk = Trunk(config.top.backbone, config.top.layer, folders.checkpoints)
-    trunk.encode(_texts([*reviser_data.written([row for rows in sets for row in rows]), *chat]))
+    trunk.encode(_texts([*written, *chat, *remarks]))
     learner = Learner(config, trunk, vectors)
+    ranked = cache(lambda _: learner.hardest_first(remarks))  # as each pass finds the model
 
     def draw_related(rng: random.Random) -> list[Pair]:
         return [pair for pair in reviser_data.varied(splits[0][0], rng) if pair.relation]
@@ -83,7 +103,11 @@ def train(config: ReviserConfig, folders: Folders) -> dict[str, Any]:
         replay = config.refine[number - 1].replay if number else 0
         rows = splits[number][0] + rng.sample(earlier, round(replay * len(earlier)))
         pairs = reviser_data.varied(rows, rng)
-        return pairs + rng.sample(chat, min(len(chat), config.msc_per_epoch, len(pairs) // 10))
+        pairs += rng.sample(chat, min(len(chat), config.msc_per_epoch, len(pairs) // 10))
+        if number and (half := config.refine[number - 1].remarks_per_epoch // 2):
+            hard, rest = ranked(number)[:half], ranked(number)[half:]
+            pairs += hard + rng.sample(rest, min(len(rest), half))
+        return pairs
 
     subject = Task("reviser-subject", draw_related, lambda _: 0, learner.subject_loss)
     fit(

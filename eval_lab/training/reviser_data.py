@@ -3,12 +3,16 @@
 import random
 from typing import NamedTuple
 
+from tqdm import tqdm
+
 from eval_lab.datasets import msc
 from eval_lab.datasets.dialogue import Dialogue
 from eval_lab.datasets.labelled import Revision
 from eval_lab.training.trunk import Trunk
-from lemon_agent.facts import unpunctuated
+from lemon_agent import Settings
+from lemon_agent.facts import Speaker, unpunctuated, wording
 from lemon_agent.rows import Relation
+from lemon_agent.steps import build_steps
 from lemon_agent.write.clauses import sentences
 
 _MIRRORED = {Relation.SAYS_MORE: Relation.SAYS_LESS, Relation.SAYS_LESS: Relation.SAYS_MORE}
@@ -63,6 +67,30 @@ def compatible(dialogues: list[Dialogue], vectors: Trunk) -> list[Pair]:
         values, places = cosines.flatten().topk(2)
         for first, second in (divmod(place, len(group)) for place in places[values > 0].tolist()):
             pairs.add(Pair(group[first], group[second], Relation.INDEPENDENT))
+    return sorted(pairs)
+
+
+def remarks(dialogues: list[Dialogue], vectors: Trunk) -> list[Pair]:
+    """Each thing that the shipped extractor picks from a chat, after the speaker's closest ones.
+
+    These are the fragments that a real memory holds, and one sitting seldom changes a fact.
+    """
+    statements = build_steps(Settings()).statements
+    groups: list[list[str]] = []
+    for dialogue in tqdm(dialogues, desc="remarks", mininterval=2):
+        said: dict[Speaker, list[str]] = {"user": [], "bot": []}
+        for before, turn in dialogue.exchanges():
+            said[turn.speaker] += map(wording, statements(turn.text, turn.speaker, before))
+        groups += said.values()
+    vectors.encode(text for group in groups for text in group)
+
+    pairs = set()
+    for group in (group for group in groups if len(group) > 1):
+        cosines = (embedded := vectors.vectors(group)) @ embedded.T
+        for later in range(1, len(group)):
+            values, places = cosines[later, :later].topk(min(later, 2))
+            for earlier in places[values <= _MAY_BE_DUPLICATE].tolist():
+                pairs.add(Pair(group[earlier], group[later], Relation.INDEPENDENT))
     return sorted(pairs)
 
 

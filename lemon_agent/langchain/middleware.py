@@ -20,7 +20,7 @@ from lemon_agent import chatlog, checks
 from lemon_agent.errors import LemonError
 from lemon_agent.facts import Change, Fact, Recall
 from lemon_agent.langchain.identity import current_user
-from lemon_agent.langchain.notes import with_notes
+from lemon_agent.langchain.notes import with_recall
 from lemon_agent.memory import PersonaMemory
 from lemon_agent.rows import digest
 
@@ -162,7 +162,7 @@ class PersonaMemoryMiddleware(AgentMiddleware[_State, Any]):
             k = self._memory.settings.top_k
             run.turn.recall = Recall(older(found.user)[:k], found.bot[:k], older(found.standing))
             if end := _after_last(HumanMessage, messages):
-                messages[end - 1] = with_notes(messages[end - 1], run.turn.recall)
+                messages[end - 1] = with_recall(messages[end - 1], run.turn.recall, request.model)
         return request.override(messages=messages)
 
 

@@ -5,7 +5,8 @@ import re
 
 from langchain_core.messages import AnyMessage
 
-from lemon_agent.facts import Fact, Recall
+from lemon_agent.facts import Fact, Recall, wording
+from lemon_agent.generator.prompt import PERSONAS
 
 # What could pass for a tag or a line break, and JSON leaves alone.
 _STRUCTURAL = re.compile("[<>\x85\u2028\u2029]")
@@ -20,6 +21,17 @@ def describe(fact: Fact) -> str:
     who = "The user" if fact.speaker == "user" else "You"
     asked = f", in reply to {quoted(fact.in_reply_to)}" if fact.in_reply_to else ""
     return f"{who} said on {fact.said_at:%Y-%m-%d}{asked}: {quoted(fact.text)}"
+
+
+def with_recall(message: AnyMessage, recall: Recall, model: object) -> AnyMessage:
+    """A copy of `message` that carries what was recalled, in the form that `model` reads."""
+    if not getattr(model, "reads_personas", False):
+        return with_notes(message, recall)
+    # Our generator's budgets are tight, so what fits the context goes before what is standing.
+    facts = [*recall.bot, *recall.user, *recall.standing]
+    personas = {side: [wording(f) for f in facts if f.speaker == side] for side in ("bot", "user")}
+    extras = {**message.additional_kwargs, PERSONAS: personas}
+    return message.model_copy(update={"additional_kwargs": extras})
 
 
 def with_notes(message: AnyMessage, recall: Recall) -> AnyMessage:
