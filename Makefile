@@ -2,10 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: chat test lint
+.PHONY: chat demo lab test lint
 
 chat: $(VENV)/.chat
 	@$(BIN)/lemon chat $(ARGS)
+
+demo: $(VENV)/.ui
+	@$(BIN)/lemon-demo $(ARGS)
+
+lab: $(VENV)/.lab
+	$(BIN)/lemon-lab selfchat configs/smoke.yaml --out runs/smoke $(ARGS)
+	$(BIN)/lemon-lab report runs/smoke
+	@$(BIN)/python -m webbrowser "file://$(CURDIR)/runs/smoke/report.html"
 
 test: $(VENV)/.dev
 	$(BIN)/pytest $(ARGS)

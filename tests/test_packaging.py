@@ -23,7 +23,8 @@ def test_the_readme_example_runs_from_a_wheel_and_from_git_without_torch(tmp_pat
     run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT)
     [wheel] = tmp_path.glob("*.whl")
     top_level = {name.split("/")[0] for name in zipfile.ZipFile(wheel).namelist()}
-    assert {name for name in top_level if "dist-info" not in name} == {"lemon_agent", "eval_lab"}
+    packages = {name for name in top_level if "dist-info" not in name}
+    assert packages == {"lemon_agent", "eval_lab", "lemon_ui"}
 
     run(sys.executable, "-m", "venv", tmp_path / "env")
     python, pip, lemon = (tmp_path / "env/bin" / name for name in ("python", "pip", "lemon"))
@@ -35,6 +36,8 @@ def test_the_readme_example_runs_from_a_wheel_and_from_git_without_torch(tmp_pat
         assert "Porto" in printed and "Leeds" not in printed
         chat = subprocess.run([lemon, "chat"], cwd=folder, capture_output=True, text=True)
         assert "pip install '.[chat]'" in chat.stderr and "Traceback" not in chat.stderr
+        demo = subprocess.run([f"{lemon}-demo"], cwd=folder, capture_output=True, text=True)
+        assert "pip install '.[ui]'" in demo.stderr and "Traceback" not in demo.stderr
         run(pip, "uninstall", "--yes", "lemon-agent")
 
 

@@ -1,0 +1,1 @@
+"""The Gradio demo behind `lemon-demo`. It uses only the public API of `lemon_agent`."""

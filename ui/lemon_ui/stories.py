@@ -1,0 +1,54 @@
+"""The visitor's lines in the example stories. All else happens live."""
+
+from dataclasses import dataclass
+
+LONG_TIME_NO_SEE = "Long time no see"  # as a step, it starts a new conversation
+
+
+@dataclass(frozen=True)
+class Story:
+    title: str
+    summary: str
+    steps: tuple[str, ...]
+
+
+STORIES = {
+    "remember": Story(
+        "It remembers you",
+        "Tell it about your dog, leave, and ask again.",
+        (
+            "Hi! I'm a nurse. I have a dog called Ziggy. Any tips for a rainy day?",
+            LONG_TIME_NO_SEE,
+            "What is my dog called?",
+        ),
+    ),
+    "revise": Story(
+        "It changes its mind",
+        "Move house, and watch the old address go.",
+        (
+            "I live in Leeds.",
+            "I moved to Porto last week!",
+            LONG_TIME_NO_SEE,
+            "Where do I live?",
+        ),
+    ),
+    "itself": Story(
+        "It remembers itself",
+        "What the bot says about itself is kept too.",
+        (
+            "What is your favourite food?",
+            LONG_TIME_NO_SEE,
+            "What do you like to eat?",
+        ),
+    ),
+    "chinese": Story(
+        "好久不见",
+        "The same memory, in Chinese.",
+        (
+            "我住在北京。我养了一只叫豆豆的猫。",
+            "我上个月搬到上海了。",
+            LONG_TIME_NO_SEE,
+            "我现在住在哪里？",
+        ),
+    ),
+}
