@@ -1,0 +1,1 @@
+../eval_lab/selfchat/smoke.yaml

@@ -1,0 +1,1 @@
+"""Blind rating of a run's replies in Label Studio."""

@@ -1,0 +1,1 @@
+"""Turns a run's folder into one HTML page and CSV files."""

@@ -1,0 +1,1 @@
+"""Bots talk to a simulated user, on Ray. A run is a folder."""
