@@ -7,15 +7,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from eval_lab.benchmarks.harness import Bench
-from eval_lab.benchmarks.registry import BENCHMARKS
-from eval_lab.datasets import convai2, download, dulemon, msc
-from eval_lab.datasets.dialogue import from_chat_log, statistics
+from eval_lab.benchmarks.registry import BENCHMARKS, ON_REQUEST
+from eval_lab.datasets import download
+from eval_lab.datasets.dialogue import statistics
+from eval_lab.datasets.named import read_dialogues
+from eval_lab.rating.command import add_rate
+from eval_lab.report.command import add_report
+from eval_lab.selfchat.command import add_selfchat
+from eval_lab.serving import add_export, add_serve
 from eval_lab.tables import markdown
+from lemon_agent import checks
 from lemon_agent.console import run
 from lemon_agent.errors import needs_extra
 from lemon_agent.models.weights import PARTS
-
-_DIALOGUE_SETS = {"dulemon": dulemon.read, "msc": msc.read, "convai2": convai2.read}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="lemon-lab", description="Data, training and benchmarks.")
+    parser = argparse.ArgumentParser(prog="lemon-lab", description="Data, training and evaluation.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     common = argparse.ArgumentParser(add_help=False)
     common.add_argument(
@@ -51,7 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     train = commands.add_parser(
         "train", parents=[common], help="train one part; run again to resume"
     )
-    train.add_argument("part", choices=PARTS)
+    train.add_argument("part", choices=[*PARTS, "generator"])
     train.add_argument("config", type=Path)
     train.add_argument(
         "--out",
@@ -70,7 +74,7 @@ def _parser() -> argparse.ArgumentParser:
     train.set_defaults(command=_train)
 
     bench = commands.add_parser("bench", parents=[common], help="score weights beside baselines")
-    bench.add_argument("names", nargs="+", choices=["all", *BENCHMARKS])
+    bench.add_argument("names", nargs="+", choices=["all", *BENCHMARKS, *ON_REQUEST])
     bench.add_argument("--weights", type=Path, metavar="DIR", help="default: the shipped ones")
     bench.add_argument(
         "--cases",
@@ -82,7 +86,31 @@ def _parser() -> argparse.ArgumentParser:
     bench.add_argument(
         "--errors", type=Path, metavar="FILE", help="list what default settings got wrong"
     )
+    generator = bench.add_argument_group("generator and serving")
+    generator.add_argument(
+        "--models",
+        nargs="+",
+        default=Bench.generators,
+        metavar="MODEL",
+        help="trained generators, or untuned Hugging Face models (default: lemon-360m)",
+    )
+    generator.add_argument(
+        "--dialogues", default=Bench.dialogues, metavar="SET", help="default: msc/test"
+    )
+    generator.add_argument(
+        "--replies", type=int, default=Bench.replies, metavar="N", help="to score (default: 100)"
+    )
+    generator.add_argument("--url", help="a vLLM server that serves the first model")
     bench.set_defaults(command=_bench)
+
+    add_export(commands.add_parser("export", help="write a trained generator for vLLM"))
+    add_serve(commands.add_parser("serve", help="start vLLM on an exported generator"))
+
+    add_selfchat(
+        commands.add_parser("selfchat", parents=[common], help="let bots talk; run again to resume")
+    )
+    add_rate(commands.add_parser("rate", help="have people rate a run in Label Studio"))
+    add_report(commands.add_parser("report", help="write a run's HTML page and CSV files"))
     return parser
 
 
@@ -93,11 +121,7 @@ def _download(args: argparse.Namespace) -> None:
 
 
 def _stats(args: argparse.Namespace) -> None:
-    columns = {}
-    for name in args.sets:
-        dataset, _, split = name.partition("/")
-        read = _DIALOGUE_SETS.get(dataset)
-        columns[name] = statistics(read(args.data, split) if read else from_chat_log(Path(name)))
+    columns = {name: statistics(read_dialogues(args.data, name)) for name in args.sets}
     print(markdown("Category", columns))
 
 
@@ -109,12 +133,23 @@ def _train(args: argparse.Namespace) -> None:
         trainer = importlib.import_module(f"eval_lab.training.{args.part}")
     report = trainer.train(settings, config.Folders(args.data, args.checkpoints, args.out))
     print(json.dumps(report, indent=2))
-    print(f"Wrote the {args.part}. Load it with Settings(weights={str(args.out)!r}).")
+    loader = "load_generator(" if args.part == "generator" else "Settings(weights="
+    print(f"Wrote the {args.part}. Load it with {loader}{str(args.out)!r}).")
 
 
 def _bench(args: argparse.Namespace) -> None:
-    bench = Bench(args.data, args.weights, args.cases, baselines=not args.no_baselines)
-    for name in BENCHMARKS if "all" in args.names else args.names:
-        print(markdown(name, BENCHMARKS[name](bench)), end="\n\n", flush=True)
+    bench = Bench(
+        args.data,
+        args.weights,
+        args.cases,
+        baselines=not args.no_baselines,
+        generators=args.models,
+        dialogues=args.dialogues,
+        replies=checks.count("--replies", args.replies),
+        url=args.url,
+    )
+    names = [name for given in args.names for name in (BENCHMARKS if given == "all" else [given])]
+    for name in dict.fromkeys(names):
+        print(markdown(name, (BENCHMARKS | ON_REQUEST)[name](bench)), end="\n\n", flush=True)
         if args.errors:
             bench.write_errors(args.errors)

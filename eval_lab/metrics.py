@@ -7,7 +7,7 @@ import numpy as np
 
 from lemon_agent.models.encoder import Array
 
-_Z = 1.96
+Z = 1.96
 _RESAMPLES = 2_000
 
 
@@ -42,9 +42,9 @@ def classification(labels: Array, predicted: Array) -> dict[str, float]:
 def proportion(outcomes: Sequence[bool]) -> Estimate:
     """With Wilson's interval, which stays honest near 0 and 1."""
     n, share = len(outcomes), float(np.mean(outcomes))
-    centre = share + _Z**2 / (2 * n)
-    spread = _Z * (share * (1 - share) / n + _Z**2 / (4 * n**2)) ** 0.5
-    low, high = (max(0.0, centre + sign * spread) / (1 + _Z**2 / n) for sign in (-1, 1))
+    centre = share + Z**2 / (2 * n)
+    spread = Z * (share * (1 - share) / n + Z**2 / (4 * n**2)) ** 0.5
+    low, high = (max(0.0, centre + sign * spread) / (1 + Z**2 / n) for sign in (-1, 1))
     return Estimate(share, low, high, n)
 
 

@@ -27,6 +27,10 @@ class Bench:
     weights: Path | None = None
     cases: Path | None = None
     baselines: bool = True
+    generators: Sequence[str] = ("lemon-360m",)
+    dialogues: str = "msc/test"
+    replies: int = 100
+    url: str | None = None
     _mistakes: list[dict[str, Any]] = field(default_factory=list)
 
     def systems(self, others: Mapping[str, Settings] | None = None) -> dict[str, Settings]:
@@ -51,7 +55,7 @@ class Bench:
         return {"test": own, **given}
 
     def mistake(self, system: str, measure: str, **details: Any) -> None:
-        if system == OURS:
+        if system in (OURS, *self.generators):
             self._mistakes.append({"measure": measure, **details})
 
     def write_errors(self, path: Path) -> None:

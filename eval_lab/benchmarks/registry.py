@@ -1,10 +1,23 @@
 """The benchmarks, by the names that `lemon-lab bench` takes."""
 
+import importlib
 from collections.abc import Callable
 
 from eval_lab.benchmarks import extraction, recall, revision
 from eval_lab.benchmarks.harness import Bench, Table
+from lemon_agent.errors import needs_extra
 
+
+def _heavy(module: str, function: str) -> Callable[[Bench], Table]:
+    def run(bench: Bench) -> Table:
+        with needs_extra("lab"):
+            loaded = importlib.import_module(f"eval_lab.benchmarks.{module}")
+        return getattr(loaded, function)(bench)
+
+    return run
+
+
+# What `all` stands for: the memory's quality.
 BENCHMARKS: dict[str, Callable[[Bench], Table]] = {
     "extraction": extraction.cases,
     "msc": extraction.msc_turns,
@@ -15,4 +28,8 @@ BENCHMARKS: dict[str, Callable[[Bench], Table]] = {
     "dulemon": recall.dulemon_ranking,
     "prefeval": recall.preferences,
     "locomo": recall.long_conversations,
+}
+ON_REQUEST = {
+    "generator": _heavy("generator", "table"),
+    "serving": _heavy("serving", "throughput"),
 }

@@ -89,6 +89,12 @@ class ReviserRefinement(Refinement):
     remarks_per_epoch: int = Field(default=0, ge=0)
 
 
+class MatcherRefinement(Refinement):
+    """Each epoch adds this many look-ups made from MSC's summaries."""
+
+    summaries_per_epoch: int = Field(default=0, ge=0)
+
+
 class ExtractorConfig(_Section):
     data: Data = Data()
     members: list[Member] = Field(default=[Member()], min_length=1)
@@ -104,6 +110,7 @@ class MatcherConfig(_Section):
     data: Data = Data()
     top: TopConfig = TopConfig()
     schedule: Schedule = Schedule()
+    refine: MatcherRefinement | None = None
     seed: int = 0
     margin: PositiveFloat = 0.2
     softmax_weight: float = Field(default=1.0, ge=0)

@@ -11,7 +11,6 @@ from peft import get_peft_model_state_dict
 from safetensors.torch import save_file
 
 from eval_lab.training.config import GeneratorConfig
-from lemon_agent.errors import ModelError
 from lemon_agent.generator.network import Network
 from lemon_agent.generator.saved import ADAPTER, ADAPTER_CONFIG, CARD, ROLES, Card, Saved
 
@@ -42,7 +41,6 @@ def save(network: Network, config: GeneratorConfig, tokens: int, out: Path) -> N
 
 def export(saved: Saved, out: Path) -> None:
     """The adapter merged into its model. The folder also loads locally, and feeds a client."""
-    check_servable(saved)
     if out.resolve() == saved.folder.resolve():
         raise ValueError("export to another folder than the generator's own")
     network = Network.load(saved)
@@ -51,14 +49,6 @@ def export(saved: Saved, out: Path) -> None:
         network.tokenizer.save_pretrained(stage)
         for name in (CARD, ROLES):
             shutil.copyfile(saved.folder / name, stage / name)
-
-
-def check_servable(saved: Saved) -> None:
-    if saved.card.prompt.bidirectional:
-        raise ModelError(
-            f"{saved.folder} was trained with bidirectional attention over the context, and vLLM's "
-            "is always causal. Run it locally, or train it again with bidirectional: false."
-        )
 
 
 @contextmanager

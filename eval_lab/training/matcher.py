@@ -83,7 +83,7 @@ class Learner(nn.Module):
 
 
 def train(config: MatcherConfig, folders: Folders) -> dict[str, Any]:
-    sources = matcher_data.gather(config.data, folders.data)
+    sources = matcher_data.gather(config, folders.data)
     if not sources or not all(next(iter(sources.values()))):
         raise ValueError("too few profiles to split off a validation set")
     training = {name: matcher_data.examples(profiles) for name, (profiles, _) in sources.items()}
@@ -98,7 +98,7 @@ def train(config: MatcherConfig, folders: Folders) -> dict[str, Any]:
         Trunk(config.top.backbone, config.top.layer, folders.checkpoints).encode(turns),
         Trunk(config.top.backbone, None, folders.checkpoints).encode(facts),
     )
-    chat = training.pop("msc", [])
+    chat, new, summaries = (training.pop(name, []) for name in ("msc", "refinement", "summaries"))
     if "dulemon" in training:
         training["dulemon"] *= config.dulemon_repeats
     core = [example for group in training.values() for example in group]
@@ -113,10 +113,21 @@ def train(config: MatcherConfig, folders: Folders) -> dict[str, Any]:
     task = Task("matcher", draw, learner.size, learner.loss, report)
     key = (config.top, config.margin, config.softmax_weight)
     fit(learner, task, config.schedule, config.seed, folders.checkpoints, key)
+    if refine := config.refine:
+
+        def draw_more(rng: random.Random) -> list[Example]:
+            earlier = draw(rng)
+            replayed = rng.sample(earlier, round(refine.replay * len(earlier)))
+            drawn = rng.sample(summaries, min(len(summaries), refine.summaries_per_epoch))
+            return [*new, *replayed, *drawn]
+
+        task = Task("matcher-refine", draw_more, learner.size, learner.loss, report)
+        fit(learner, task, refine, config.seed, folders.checkpoints, (key, config.schedule))
 
     graphs: dict[str, nn.Module] = {"context": learner.context, "persona": learner.persona}
     with staged_part("matcher", config.top, graphs, folders.out) as part:
-        validation = {name: profiles for name, (_, profiles) in sources.items() if profiles}
+        # Summaries repeat their turn's words, and would overrate the lexical match.
+        validation = {n: held for n, (_, held) in sources.items() if held and n != "summaries"}
         part.spec["rarity"] = matcher_data.rarity(turns | facts)
         part.spec["calibration"], part.spec["training"] = calibrate(part, validation, config)
     return part.spec["training"]

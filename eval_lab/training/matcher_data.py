@@ -2,21 +2,29 @@
 
 import math
 import random
+import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from eval_lab.datasets import dulemon, labelled, msc
-from eval_lab.datasets.dialogue import Dialogue
+from eval_lab.datasets.dialogue import Dialogue, Turn
 from eval_lab.datasets.files import hold_out
 from eval_lab.datasets.labelled import Profile, Query
-from eval_lab.training.config import Data
+from eval_lab.training.config import MatcherConfig
 from lemon_agent.facts import unpunctuated
 from lemon_agent.read.lexical import terms
 from lemon_agent.read.matcher import recent_turns
-from lemon_agent.write.clauses import last_question
+from lemon_agent.write.clauses import last_question, sentences
 
 _COMMON_TERM_COUNT = 4
+_OPENINGS = ("When did", "Why does", "How did", "Where did", "Does", "Would")
+_NAMES = (
+    "Abigail Ahmed Alice Ben Carlos Chloe Daniel Diana Emily Eric Fatima Frank Grace Hannah Henry "
+    "Isabel Jack Julia Kate Kevin Laura Luke Mark Megan Nicole Olivia Paul Peter Priya Rachel Rob "
+    "Sarah Steve Susan Tom Victoria Wei Yuki Zoe"
+).split()
 
 
 @dataclass(frozen=True)
@@ -28,14 +36,18 @@ class Example:
     negatives: tuple[str, ...]
 
 
-def gather(data: Data, root: Path) -> dict[str, tuple[list[Profile], list[Profile]]]:
+def gather(config: MatcherConfig, root: Path) -> dict[str, tuple[list[Profile], list[Profile]]]:
     """Training and validation profiles, by source."""
+    data, chats = config.data, msc.read_for_training(root, config.data.msc)
     dialogues = [dialogue for split in data.dulemon for dialogue in dulemon.read(root, split)]
     sources = {
         "labelled": labelled.read(Profile, data.labelled),
         "dulemon": [dulemon.as_profile(dialogue) for dialogue in dialogues],
-        "msc": _answered_questions(msc.read_for_training(root, data.msc)),
+        "msc": _profiles(chats, _question_before),
     }
+    if refine := config.refine:
+        sources["refinement"] = labelled.read(Profile, refine.labelled, refine.split)
+        sources["summaries"] = _profiles(chats if refine.summaries_per_epoch else [], _look_up)
     return {
         name: hold_out(usable, lambda profile: "".join(profile.facts), data.validation_share)
         for name, profiles in sources.items()
@@ -75,18 +87,30 @@ def rarity(texts: set[str]) -> dict[str, float]:
     return {term: round(math.log(len(texts) / counts[term]) / rare, 2) for term in common}
 
 
-def _answered_questions(dialogues: list[Dialogue]) -> list[Profile]:
-    """All that two people said over their sessions, and the questions that drew it out."""
+def _profiles(dialogues: list[Dialogue], ask: Callable[[str, Turn], str | None]) -> list[Profile]:
+    """All that two people said over their sessions, with a query for each turn that has one."""
     facts: dict[str, list[str]] = {}
     queries: dict[str, list[Query]] = {}
     for dialogue in dialogues:
         known = facts.setdefault(dialogue.id, [])
         for before, turn in dialogue.exchanges():
             if turn.holds_persona and "?" not in turn.text and len(turn.text) < 140:
-                question = last_question(before)
-                if question.endswith("?") and len(question.split()) >= 6:
-                    queries.setdefault(dialogue.id, []).append(
-                        Query(text=question, want=[len(known)])
-                    )
+                if query := ask(before, turn):
+                    queries.setdefault(dialogue.id, []).append(Query(text=query, want=[len(known)]))
                 known.append(turn.text)
     return [Profile(facts=facts[id_], queries=asked) for id_, asked in queries.items()]
+
+
+def _question_before(before: str, _: Turn) -> str | None:
+    question = last_question(before)
+    return question if question.endswith("?") and len(question.split()) >= 6 else None
+
+
+def _look_up(_: str, turn: Turn) -> str | None:
+    """A rough third-person question from a summary. It teaches that a name is not the subject."""
+    rng = random.Random(turn.text)
+    summary = unpunctuated(rng.choice(sentences(turn.summary) or [""]))
+    if not summary.startswith("I ") or len(summary.split()) < 5:
+        return None
+    predicate = re.sub(r"\bmy\b", rng.choice(["his", "her"]), summary.removeprefix("I "))
+    return f"{rng.choice(_OPENINGS)} {rng.choice(_NAMES)} {predicate}?"

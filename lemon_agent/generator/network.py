@@ -106,7 +106,7 @@ class Network(nn.Module):
         cache = self.model(**inputs, logits_to_keep=1, use_cache=True).past_key_values
         ids = self._padded([prompt.ids for prompt in prompts])
         mask = self._padded([[1] * len(prompt) for prompt in prompts])
-        output = self.model.generate(ids, attention_mask=mask, past_key_values=cache, **options)
+        output = self.model.generate(ids, attention_mask=mask, cache=cache, **options)
         return output[:, ids.shape[1] :]
 
     def _inputs(self, prompts: Sequence[Prompt], context_lengths: list[int]) -> dict[str, Tensor]:

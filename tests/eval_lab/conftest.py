@@ -83,6 +83,8 @@ def data(tmp_path_factory):
     )
     write("msc/msc_personasummary/session_1/valid.txt", *map(msc_row, TRADES))
     write("msc/msc_personasummary/session_1/test.txt", msc_row("tailor"))
+    write("msc/msc_personasummary/session_2/valid.txt", *map(msc_row, TRADES))
+    write("msc/msc_personasummary/session_2/test.txt", msc_row("tailor"))
     personas = [f"{n} your persona: i own {n} hats." for n in range(1, 91)]
     write("convai2/valid_both_original_no_cands.txt", *personas, "91 hi\thello there")
     clinc = [

@@ -20,7 +20,7 @@ def test_public_sets_are_scored_beside_baselines(data, capsys):
         capsys, "msc", "requests", "personas", "dulemon", "prefeval", "locomo", "--data", data
     )
     assert table["msc"] == ["lemon-agent", "paper's rules", "I/my regex", "always yes"]
-    assert table["turn holds persona, F1 (n=2)"] == ["1.000", "1.000", "1.000", "0.667"]
+    assert table["turn holds persona, F1 (n=4)"] == ["1.000", "1.000", "1.000", "0.667"]
     assert table["CrossWOZ: stores something (n=1)"] == ["0.000", "0.000", "1.000"]
     assert table["MSC test personas: facts lost (n=3)"][0] == "0.000"
     assert table["recall@5 (n=1)"][0] == table["hit@5 (n=1)"][0] == "1.000"

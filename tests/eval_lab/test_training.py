@@ -61,11 +61,13 @@ def test_the_papers_configs_train_and_load_on_a_stand_in(stand_in, data, tmp_pat
     for top in [*extractor["members"], matcher["top"], reviser["top"]]:
         top.update(backbone=stand_in, layer=min(top["layer"], 1), depth=1)
     extractor["data"]["labelled"] = own_file(tmp_path, labelled.Message, 150)
+    reviser["data"]["dulemon"] = ["both/train"]
     reviser["data"]["labelled"] = own_file(tmp_path, labelled.Revision, 150)
     for later_pass in reviser["refine"]:
         later_pass["labelled"] = reviser["data"]["labelled"]
     extractor["refine"] = {"labelled": extractor["data"]["labelled"], "epochs": 1}
     matcher["data"] |= {"labelled": own_file(tmp_path, labelled.Profile, 100), "msc": ["valid"]}
+    matcher["refine"] = {"labelled": matcher["data"]["labelled"], "summaries_per_epoch": 5}
 
     weights = tmp_path / "weights"
     for part, settings in {"extractor": extractor, "matcher": matcher, "reviser": reviser}.items():
@@ -154,11 +156,12 @@ def test_two_votes_of_five_make_a_positive_unless_the_turn_is_labelled_otherwise
 
 @pytest.mark.parametrize(
     "path",
-    [path for path in sorted(CONFIGS.rglob("*.yaml")) if path.stem not in ("selfchat", "smoke")],
-    ids=lambda path: path.name,
+    sorted(p for p in CONFIGS.rglob("*.yaml") if p.stem not in ("selfchat", "smoke", "vllm-gpu")),
+    ids=lambda path: str(path.relative_to(CONFIGS)),
 )
 def test_every_committed_config_loads(path):
-    assert config.load(config.BY_PART[path.stem], path) != config.BY_PART[path.stem]()
+    kind = config.BY_PART.get(path.parent.name) or config.BY_PART[path.stem]
+    assert config.load(kind, path) != kind()
 
 
 @pytest.mark.parametrize(
