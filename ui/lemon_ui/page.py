@@ -128,12 +128,11 @@ class Page:
         try:
             yield Visit(self._bot, Visitor(**saved), tab)
         except (LemonError, ValueError) as error:
-            gr.Warning(html.escape(str(error)), title="Not done")  # Gradio reads it as HTML
+            _warn(error)
 
     def _refresh(self, saved: Saved, tab: Tab) -> Iterator[Updates]:
         with self._visit(saved, tab) as visit:
             yield self._draw_chat(visit)
-            # Before the panels, so that a store that is down does not leave a reply waiting.
             for progress in visit.write_replies():
                 yield self._draw_all(visit) if progress == "memory" else self._draw_chat(visit)
             yield self._draw_all(visit)
@@ -146,8 +145,8 @@ class Page:
         try:
             updates[self._about_user] = views.panel(visit, "user")
             updates[self._about_bot] = views.panel(visit, "bot")
-        except LemonError as error:  # a store that is down does not cost the visitor their reply
-            gr.Warning(html.escape(str(error)), title="The memory cannot be read")
+        except LemonError as error:  # the chat is drawn even while the store is down
+            _warn(error)
         return updates
 
     def _arrive(self, saved: Saved | None, _tab: Tab) -> tuple[Saved, str, bool]:
@@ -188,7 +187,7 @@ class Page:
         with self._visit(saved, tab) as visit:
             counts = visit.ingest(Path(upload), lambda *done: bar(done, unit="messages"))
             summary = ", ".join(f"{count} {action}" for action, count in counts.items())
-            gr.Info(summary or "It held nothing new.", title="Chat log read")
+            gr.Info(f"Read the chat log: {summary or 'nothing new'}.")
 
     def _forget_everything(self, saved: Saved, tab: Tab, confirmed: bool) -> None:
         with self._visit(saved, tab) as visit:
@@ -203,6 +202,10 @@ class Page:
 
 def _view(name: str, value: str = "") -> gr.HTML:
     return gr.HTML(value, elem_id=name, js_on_load=_script("forms.js"), apply_default_css=False)
+
+
+def _warn(error: Exception) -> None:
+    gr.Warning(html.escape(str(error)))  # Gradio reads it as HTML
 
 
 def _script(name: str) -> str:

@@ -1,0 +1,166 @@
+"""The demo in a process of its own, a scripted model behind it, and a visitor in front."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler
+
+from playwright.sync_api import expect
+
+from tests.servers import free_port
+
+expect.set_options(timeout=60_000)
+
+# `lemon-demo`, except that it refuses and reports any attempt to reach another machine.
+_WATCHED = """
+import sys
+def watch(event, args):
+    if event == "socket.getaddrinfo":
+        host = args[0]
+    elif event in ("socket.connect", "socket.sendto") and isinstance(args[1], tuple):
+        host = args[1][0]
+    else:
+        return
+    if host != "127.0.0.1":
+        print("CALLED OUT to", host, file=sys.stderr, flush=True)
+        raise OSError("loopback only")
+sys.addaudithook(watch)
+from lemon_ui.cli import main
+sys.exit(main())
+"""
+
+
+def scripted_model():
+    """An OpenAI-compatible model that answers with its latest message, memory included."""
+
+    class Model(BaseHTTPRequestHandler):
+        error = None
+        listed, finishes = threading.Event(), threading.Event()  # clear one to hold the model up
+        requests = []  # noqa: RUF012
+
+        @classmethod
+        def recover(cls):
+            cls.error = None
+            cls.listed.set()
+            cls.finishes.set()
+
+        def do_GET(self):
+            self.listed.wait()
+            self.answer({"data": [{"id": "scripted"}]})
+
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            self.requests.append(request["messages"])
+            if self.error:
+                return self.answer({})
+            self.start(200, "text/event-stream")
+            # As code, which the memory does not take for the bot's own words.
+            self.delta(f"```\n{request['messages'][-1]['content']}\n```")
+            self.finishes.wait()
+            self.delta("\nDone.")
+            return self.wfile.write(b"data: [DONE]\n\n")
+
+        def answer(self, body):
+            self.start(400 if self.error else 200, "application/json")
+            self.wfile.write(json.dumps({"error": self.error} if self.error else body).encode())
+
+        def start(self, status, kind):
+            self.send_response(status)
+            self.send_header("content-type", kind)
+            self.end_headers()
+
+        def delta(self, text):
+            event = {"choices": [{"index": 0, "delta": {"role": "assistant", "content": text}}]}
+            self.wfile.write(f"data: {json.dumps(event)}\n\n".encode())
+
+        def log_message(self, *_):
+            pass
+
+    Model.recover()
+    return Model
+
+
+class Demo:
+    def __init__(self, folder, *options):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}/"
+        self.memory, self.temp, self.log = folder / "memory", folder / "temp", folder / "log"
+        self.options = ["--port", str(self.port), "--memory", self.memory, *options]
+        self.temp.mkdir()
+
+    def start(self, *options):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-c", _WATCHED, *self.options, *options],
+                env=os.environ | {"BROWSER": "true", "TMPDIR": str(self.temp)},
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+        assert self.url in self.process.stdout.readline(), self.log.read_text()
+
+    def stop(self):
+        self.process.send_signal(signal.SIGINT)
+        try:
+            self.process.communicate(timeout=60)
+        finally:
+            self.process.kill()
+
+
+class Visitor:
+    def __init__(self, page, url):
+        self.page, self.url = page, url
+        self.about_user, self.about_bot = page.locator("#about-user"), page.locator("#about-bot")
+        self.facts = self.about_user.locator(".current .words")
+        self.exchanges = page.locator(".exchange")
+        self.last = self.exchanges.last
+        self.box = page.get_by_placeholder("Tell me something")
+        self.status = page.locator("#header .status")
+        self.toasts = page.locator(".toast-wrap")
+
+    def arrive(self):
+        self.page.goto(self.url)
+        expect(self.about_user).to_contain_text("What I know about you")
+        return self
+
+    def send(self, text):
+        self.box.fill(text)
+        self.box.press("Enter")
+
+    def say(self, text):
+        earlier = self.exchanges.count()
+        self.send(text)
+        expect(self.exchanges).to_have_count(earlier + 1)
+        self.wait_for_reply()
+
+    def wait_for_reply(self):
+        expect(self.page.locator(".chat")).to_have_attribute("aria-busy", "false")
+
+    def press(self, name, within=None):
+        (within or self.page).get_by_role("button", name=name, exact=True).click()
+
+    def long_time_no_see(self):
+        self.press("Long time no see")
+        expect(self.page.locator(".divider")).to_be_visible()
+        expect(self.exchanges).to_have_count(0)
+
+    def add(self, text, panel=None):
+        panel = panel or self.about_user
+        panel.get_by_label("A new fact").fill(text)
+        self.press("Add", panel)
+
+    def fact(self, text):
+        return self.page.locator(".fact", has=self.page.locator(".current", has_text=text))
+
+    def upload(self, path):
+        with self.page.expect_file_chooser() as chooser:
+            self.press("Upload a chat log")
+        chooser.value.set_files(path)
+
+    def export(self):
+        with self.page.expect_download() as download:
+            self.press("Export")
+        return download.value.path()
