@@ -25,6 +25,8 @@ def test_the_readme_example_runs_from_a_wheel_and_from_git_without_torch(tmp_pat
     top_level = {name.split("/")[0] for name in zipfile.ZipFile(wheel).namelist()}
     packages = {name for name in top_level if "dist-info" not in name}
     assert packages == {"lemon_agent", "eval_lab", "lemon_ui"}
+    smoke = zipfile.ZipFile(wheel).read("eval_lab/selfchat/smoke.yaml")
+    assert smoke == (ROOT / "configs/smoke.yaml").read_bytes()
 
     run(sys.executable, "-m", "venv", tmp_path / "env")
     python, pip, lemon = (tmp_path / "env/bin" / name for name in ("python", "pip", "lemon"))

@@ -23,6 +23,11 @@ def read(run: Run) -> Key:
 
 
 def read_or_draw(run: Run) -> Key:
+    if missing := run.missing():
+        raise FileError(
+            f"{run.folder} lacks {len(missing)} of its episodes; run `lemon-lab selfchat` again "
+            "to finish it, since tasks added later would stand out"
+        )
     if not _path(run).exists():
         save(Key, _path(run), _draw(run))
     return read(run)
@@ -33,11 +38,6 @@ def _draw(run: Run) -> Key:
 
     An episode's conversations stay together, so that unfinished work still compares systems.
     """
-    if missing := run.missing():
-        raise FileError(
-            f"{run.folder} lacks {len(missing)} of its episodes; run `lemon-lab selfchat` again "
-            "to finish it, since tasks added later would stand out"
-        )
     shuffle = random.SystemRandom().shuffle  # not the run's seed, which may be public
     transcripts, episodes = run.transcripts(), [script.episode for script in run.scripts]
     shuffle(transcripts)

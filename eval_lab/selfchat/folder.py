@@ -49,6 +49,8 @@ class Run:
     @classmethod
     def begin(cls, folder: Path, config: SelfChatConfig, data: Path) -> Self:
         """A new run, or the one to resume. Its config is fixed once it has an episode."""
+        if (folder / _MANIFEST).exists():
+            cls(folder)  # refuses a file that is not ours to replace
         if not any(folder.glob("episodes/*/*.json")):
             versions = {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES}
             manifest = _Manifest(FORMAT, versions, config, write_scripts(config, data))

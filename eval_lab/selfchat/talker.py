@@ -8,7 +8,12 @@ from functools import cache
 from typing import Any
 
 from langchain.agents import create_agent
-from langchain.agents.middleware import ModelRequest, ModelResponse, wrap_model_call
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    ModelRequest,
+    ModelResponse,
+    wrap_model_call,
+)
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 
@@ -59,10 +64,11 @@ class Talker:
         self._history: list[AnyMessage] = []
         self._turns: list[Turn] = []
         remembering = PersonaMemoryMiddleware(memory, user_id="other", on_turn=self._turns.append)
+        middleware: list[AgentMiddleware[Any, Any]] = [remembering, _on_cue]
         self._agent: Any = create_agent(
             _load_model(system.model, system.url),
             system_prompt=system.system_prompt,
-            middleware=[remembering, _on_cue],
+            middleware=middleware,
             context_schema=_Cue,
         )
 

@@ -84,6 +84,13 @@ def test_a_run_refuses_another_config_a_second_writer_and_a_newer_format(tmp_pat
     assert "format version 2 is newer" in capsys.readouterr().err
 
 
+def test_someone_elses_run_json_is_left_alone(tmp_path, capsys):
+    (theirs := tmp_path / "run/run.json").parent.mkdir()
+    theirs.write_text('{"laps": 3}')
+    assert selfchat(tmp_path) == 1
+    assert "run.json" in capsys.readouterr().err and theirs.read_text() == '{"laps": 3}'
+
+
 def test_openings_from_a_data_set_say_nothing_about_their_speaker(tmp_path):
     firsts = ["Hello!", "I have a jeep.", "Any hobbies?", "Hello!", "Nice day, no?"]
     rows = [
