@@ -10,5 +10,5 @@ refine:
   - {split: refine, replay: 0.45, epochs: 2, batch_size: 48, learning_rate: 1.3e-4, head_learning_rate: 3.0e-4}
   # Moves between places that the backbone does not know.
   - {split: places, replay: 0.06, epochs: 2, batch_size: 48, learning_rate: 5.0e-5, head_learning_rate: 1.0e-4}
-  # Loose remarks in chit-chat, which outdate nothing.
-  - {split: chat, replay: 0.1, remarks_per_epoch: 1400, epochs: 2, batch_size: 48, learning_rate: 7.0e-5, head_learning_rate: 1.5e-4}
+  # Loose remarks in chit-chat, which neither outdate nor repeat each other.
+  - {split: chat, replay: 0.1, remarks_per_epoch: 2000, epochs: 2, batch_size: 48, learning_rate: 7.0e-5, head_learning_rate: 1.5e-4}

@@ -3,10 +3,11 @@ model: HuggingFaceTB/SmolLM2-135M-Instruct
 prompt: {role_token: true, role_embed: false}
 lora: {rank: 8, alpha: 16}
 data:
-  - {name: built-in, share: 0.82}
-  - {name: msc/valid, share: 0.18}
+  - {name: built-in/contrast, share: 0.55}
+  - {name: built-in, share: 0.25}
+  - {name: msc/valid, share: 0.2}
 max_turns: 7
 replies_per_example: 4
-tokens: 100_000
+tokens: 50_000
 batch_tokens: 480
-learning_rate: 1.0e-3
+learning_rate: 1.5e-3

@@ -132,14 +132,14 @@ class ReviserConfig(_Section):
 
 
 class Source(_Section):
-    """`built-in`, a public split such as `msc/valid`, or a file of your own."""
+    """`built-in` or `built-in/contrast`, a public split such as `msc/valid`, or a file of your own."""
 
     name: str
     share: PositiveFloat = 1  # of the tokens, against the other sources' shares
 
     @model_validator(mode="after")
     def _is_for_training(self) -> Self:
-        if self.name.startswith(("msc/", "dulemon/", "convai2/")):
+        if self.name.startswith(("built-in/", "msc/", "dulemon/", "convai2/")):
             _not_test(self.name)
         return self
 
@@ -153,6 +153,7 @@ class GeneratorConfig(_Section):
     model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     prompt: PromptFormat = PromptFormat()
     lora: Lora | None = Lora()  # null trains every weight
+    start_from: str | None = None  # an adapter for the same model and rank, to go on training
     data: list[Source] = Field(default=[Source(name="built-in")], min_length=1)
     max_turns: PositiveInt | None = None  # of context, where fewer than fit will do
     replies_per_example: PositiveInt = 1

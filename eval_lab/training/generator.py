@@ -6,15 +6,18 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator
-from peft import LoraConfig, get_peft_model
+from peft import LoraConfig, get_peft_model, set_peft_model_state_dict
+from safetensors.torch import load_file
 from tqdm import tqdm
 
 from eval_lab.training import generator_data
 from eval_lab.training.config import Folders, GeneratorConfig
 from eval_lab.training.generator_export import save
 from eval_lab.training.loop import CHECKPOINT_SECONDS, rate_factor, save_checkpoint
+from lemon_agent.errors import ModelError
 from lemon_agent.generator.network import Network, load_pretrained
 from lemon_agent.generator.prompt import Prompt, PromptBuilder
+from lemon_agent.generator.saved import ADAPTER, Card, Saved
 from lemon_agent.rows import digest
 
 
@@ -32,14 +35,30 @@ def train(config: GeneratorConfig, folders: Folders) -> dict[str, Any]:
             r=config.lora.rank, lora_alpha=config.lora.alpha, target_modules="all-linear"
         )
         network.model = get_peft_model(model, lora)
+    start = config.start_from and _start_from(config.start_from, network, config)
 
-    run = digest(repr((config, batches, accelerator.num_processes)))
+    run = digest(repr((config, start, batches, accelerator.num_processes)))
     loss = _fit(network, batches, config, accelerator, folders.checkpoints / f"generator-{run}.pt")
     tokens = sum(len(example) for batch in batches for example in batch)
     if accelerator.is_main_process:
-        save(network, config, tokens, folders.out)
+        save(network, config, tokens + (start.trained_tokens if start else 0), folders.out)
     accelerator.end_training()
     return {"tokens": tokens, "batches": len(batches), "recent loss": loss}
+
+
+def _start_from(name: str, network: Network, config: GeneratorConfig) -> Card:
+    if not (saved := Saved.find(name)) or not saved.is_adapter or not config.lora:
+        raise ModelError(f"start_from needs a trained adapter, and `lora` set; got {name}")
+    theirs = LoraConfig.from_pretrained(str(saved.folder))
+    if (theirs.r, theirs.lora_alpha) != (config.lora.rank, config.lora.alpha):
+        raise ModelError(f"{name} needs lora: {{rank: {theirs.r}, alpha: {theirs.lora_alpha}}}")
+    try:
+        set_peft_model_state_dict(network.model, load_file(saved.folder / ADAPTER))
+    except RuntimeError as error:
+        raise ModelError(f"{name} needs model: {saved.card.base}") from error
+    if config.prompt.role_embed:
+        network.roles.restore(saved)
+    return saved.card
 
 
 def _fit(

@@ -14,7 +14,7 @@ from lemon_agent.generator.prompt import Prompt, PromptBuilder
 
 _SHARED_WORDS = 5  # in a row, which make a wording pattern
 _BATCHES_SORTED_TOGETHER = 16
-_FEW_FACTS = 7  # so few all fit the budgets, and their order is free to vary
+_FEW_FACTS = 8  # so few all fit the budgets, and their order is free to vary
 
 
 def batches(config: GeneratorConfig, root: Path, builder: PromptBuilder) -> list[list[Prompt]]:
@@ -40,6 +40,7 @@ def read(name: str, root: Path) -> list[Dialogue]:
         return msc.with_memories(msc.read_for_training(root, [split]))
     if dataset in ("dulemon", "convai2"):
         return (dulemon if dataset == "dulemon" else convai2).read(root, split)
+    source, split = (dataset, split or "train") if dataset == "built-in" else (name, "")
     return [
         Dialogue(
             str(number),
@@ -47,7 +48,7 @@ def read(name: str, root: Path) -> list[Dialogue]:
             chat.bot,
             chat.user,
         )
-        for number, chat in enumerate(labelled.read(labelled.Chat, [name]))
+        for number, chat in enumerate(labelled.read(labelled.Chat, [source], split))
     ]
 
 

@@ -57,11 +57,10 @@ class Learner:
 
     @torch.no_grad()
     def hardest_first(self, independent: list[Pair]) -> list[Pair]:
-        """By how much they look like a change. Those that look like duplicates may well be."""
         self.classifier.to(DEVICE).eval()
         doubts: dict[Pair, float] = {}
         for batch in by_size(independent, self.size, 64):
-            scores = self._logits(batch).softmax(dim=1)[:, Relation.REPLACES]
+            scores = 1 - self._logits(batch).softmax(dim=1)[:, Relation.INDEPENDENT]
             doubts |= zip(batch, scores.tolist(), strict=True)
         return sorted(doubts, key=doubts.__getitem__, reverse=True)
 
@@ -88,7 +87,8 @@ def train(config: ReviserConfig, folders: Folders) -> dict[str, Any]:
     if any(more.remarks_per_epoch for more in config.refine):
         sittings = random.Random(0).sample(english, min(len(english), _ENGLISH_SITTINGS))
         sittings += [d for split in config.data.dulemon for d in dulemon.read(folders.data, split)]
-        remarks = reviser_data.remarks(sittings, vectors)
+        profiles = labelled.read(labelled.Profile, split="lookup")
+        remarks = reviser_data.remarks(sittings, profiles, vectors)
     written = reviser_data.written([row for rows in sets for row in rows])
     trunk = Trunk(config.top.backbone, config.top.layer, folders.checkpoints)
     trunk.encode(_texts([*written, *chat, *remarks]))

@@ -1,13 +1,14 @@
 """The reviser's pairs."""
 
 import random
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from tqdm import tqdm
 
 from eval_lab.datasets import msc
 from eval_lab.datasets.dialogue import Dialogue
-from eval_lab.datasets.labelled import Revision
+from eval_lab.datasets.labelled import Profile, Revision
 from eval_lab.training.trunk import Trunk
 from lemon_agent import Settings
 from lemon_agent.facts import Speaker, unpunctuated, wording
@@ -70,28 +71,36 @@ def compatible(dialogues: list[Dialogue], vectors: Trunk) -> list[Pair]:
     return sorted(pairs)
 
 
-def remarks(dialogues: list[Dialogue], vectors: Trunk) -> list[Pair]:
-    """Each thing that the shipped extractor picks from a chat, after the speaker's closest ones.
+def remarks(dialogues: list[Dialogue], profiles: list[Profile], vectors: Trunk) -> list[Pair]:
+    """Different things that one person says on one subject, as a real memory holds them.
 
-    These are the fragments that a real memory holds, and one sitting seldom changes a fact.
+    They are what the shipped extractor picks from a chat, since one sitting seldom changes or
+    repeats a fact, and the facts of a profile, which were written to differ.
     """
     statements = build_steps(Settings()).statements
-    groups: list[list[str]] = []
+    chats: list[list[str]] = []
     for dialogue in tqdm(dialogues, desc="remarks", mininterval=2):
         said: dict[Speaker, list[str]] = {"user": [], "bot": []}
         for before, turn in dialogue.exchanges():
             said[turn.speaker] += map(wording, statements(turn.text, turn.speaker, before))
-        groups += said.values()
-    vectors.encode(text for group in groups for text in group)
+        chats += said.values()
+    lives = [profile.facts for profile in profiles]
+    vectors.encode(text for group in (*chats, *lives) for text in group)
+    return sorted(
+        {
+            *(p for group in chats for p in _neighbours(group, vectors, 2, _MAY_BE_DUPLICATE)),
+            *(p for group in lives for p in _neighbours(group, vectors, 5, 1)),
+        }
+    )
 
-    pairs = set()
-    for group in (group for group in groups if len(group) > 1):
-        cosines = (embedded := vectors.vectors(group)) @ embedded.T
-        for later in range(1, len(group)):
-            values, places = cosines[later, :later].topk(min(later, 2))
-            for earlier in places[values <= _MAY_BE_DUPLICATE].tolist():
-                pairs.add(Pair(group[earlier], group[later], Relation.INDEPENDENT))
-    return sorted(pairs)
+
+def _neighbours(group: list[str], vectors: Trunk, count: int, max_cosine: float) -> Iterator[Pair]:
+    """Each text after its closest earlier ones."""
+    for later in range(1, len(group)):
+        cosines = vectors.vectors(group[:later]) @ vectors.vectors([group[later]])[0]
+        values, places = cosines.topk(min(later, count))
+        for earlier in places[values <= max_cosine].tolist():
+            yield Pair(group[earlier], group[later], Relation.INDEPENDENT)
 
 
 def _is_about_self(sentence: str) -> bool:

@@ -22,6 +22,7 @@ from eval_lab.training.config import GeneratorConfig
 from lemon_agent.generator import load_generator
 from lemon_agent.generator.network import Network, load_pretrained
 from lemon_agent.generator.prompt import PERSONAS, Conversation, PromptBuilder, PromptFormat
+from lemon_agent.generator.saved import ADAPTER
 from tests.helpers import SMALL_MODEL
 from tests.servers import free_port
 
@@ -80,6 +81,16 @@ def test_an_export_replies_as_its_adapter_and_gets_a_serve_line(command, tmp_pat
     assert main(["serve", exported, "--print"]) == 0
     line = shlex.split(capsys.readouterr().out)
     assert {"vllm", exported, "--enable-prompt-embeds", "127.0.0.1"} <= set(line)
+
+
+def test_training_goes_on_from_an_adapter_of_the_same_rank(command, tmp_path, capsys):
+    start = str(tmp_path / "first")
+    assert main(command("first")) == 0
+    assert main(command("other", start_from=start, lora={"rank": 2})) == 1
+    assert "rank: 8" in capsys.readouterr().err
+    assert main(command("second", start_from=start, learning_rate=1e-12)) == 0
+    first, second = (load_file(tmp_path / name / ADAPTER) for name in ("first", "second"))
+    torch.testing.assert_close(first, second)
 
 
 def test_bidirectional_attention_is_refused_for_vllm(command, tmp_path, capsys):

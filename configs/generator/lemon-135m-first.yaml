@@ -1,0 +1,12 @@
+# The first pass of the shipped lemon-135m. Train it with --out runs/first-pass.
+model: HuggingFaceTB/SmolLM2-135M-Instruct
+prompt: {role_token: true, role_embed: true}
+lora: {rank: 8, alpha: 16}
+data:
+  - {name: built-in, share: 0.82}
+  - {name: msc/valid, share: 0.18}
+max_turns: 7
+replies_per_example: 4
+tokens: 100_000
+batch_tokens: 480
+learning_rate: 1.0e-3
