@@ -146,7 +146,7 @@ def train(config: ExtractorConfig, folders: Folders) -> dict[str, Any]:
         report["pool"] = {"utterances": len(voted), **_disagreement(scores)}
         best, report["stage 2"] = run("stage2", config.stage2, voted)
     if config.refine:
-        best.train("extractor-refine", config.refine, data.marked, folders)
+        best.train("extractor-refine", config.refine, weakly_labelled, folders)
     return export(best, data, report, config, folders)
 
 

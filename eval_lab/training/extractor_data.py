@@ -20,7 +20,6 @@ class ExtractorData:
     labelled: list[Example]
     refinement: list[Example]
     pool: list[Example]  # public utterances, labelled per turn or not at all
-    marked: list[Example]  # for the last pass: all that are labelled per turn, in the pool or not
     messages: list[Message]  # this and the rest are for validation
     turns: list[Example] = field(default_factory=list)
     requests: list[Example] = field(default_factory=list)
@@ -37,7 +36,6 @@ class ExtractorData:
             *self.labelled,
             *self.refinement,
             *self.pool,
-            *self.marked,
             *self.clauses,
             *self.turns,
             *self.requests,
@@ -73,7 +71,6 @@ def gather(config: ExtractorConfig, root: Path) -> ExtractorData:
         [example for message in training for example in from_message(message)],
         [example for message in more for example in from_message(message)],
         rng.sample(pool, min(len(pool), config.pool_size or len(pool))),
-        [example for example in pool if config.refine and example.holds_persona is not None],
         messages + more_held,
         rng.sample(turns, min(len(turns), _VALIDATION_TURNS)),
         _requests(held_asked),
