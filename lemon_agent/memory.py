@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
+from itertools import product
 from typing import Any, Self
 
 from lemon_agent import chatlog, checks
@@ -259,7 +260,23 @@ class PersonaMemory:
                     changes.append(ledger.apply(new, relations))
             if receipt and changes:
                 ledger.put(receipt)
+            seen = set(ledger.entries) if changes and self._store.is_shared else None
+        if seen:
+            self._settle(owner, {change.fact.id for change in changes}, seen)
         return changes
+
+    def _settle(self, owner: Owner, written: set[str], seen: set[str]) -> None:
+        """Weigh a write against facts that another process stored while it was under way.
+
+        Of two writers at least one finds the other's facts here, and both come to one result.
+        """
+        with self._store.ledger(owner.user_id) as ledger:
+            current = sorted(ledger.current(owner), key=lambda e: (e.fact.said_at, e.id))
+            ours = [entry for entry in current if entry.id in written]
+            for pair in product(ours, [entry for entry in current if entry.id not in seen]):
+                earlier, later = sorted(pair, key=current.index)
+                if self._relate(later, [earlier]):
+                    ledger.supersede(earlier.id, later.id)
 
     def _relate(self, new: Entry, known: list[Entry]) -> dict[Entry, Relation]:
         words = plain_wording(new.fact)

@@ -32,6 +32,11 @@ class Store:
             self.close()
             raise
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether other processes can write too. A folder's lock keeps them out."""
+        return not self._database.folder
+
     @contextmanager
     def ledger(self, user_id: str) -> Iterator[Ledger]:
         """The user's rows, to this thread alone. Edits are committed at the end, or not at all."""
@@ -44,7 +49,7 @@ class Store:
             yield ledger
             if ledger.written or ledger.removed:
                 self._commit(user_id, ledger)
-                if not self._database.folder:
+                if self.is_shared:
                     return  # another process may have written between our read and our write
             self._cache.give_back(user_id, version, ledger)
 
@@ -107,8 +112,8 @@ class Store:
                 raise ValueError(f"the id {row.id} belongs to another user; nothing was loaded")
 
     def _version(self, collection: Any, user_id: str) -> str | None:
-        if self._database.folder:
-            return None  # the lock keeps every other writer out
+        if not self.is_shared:
+            return None
         heads = collection.get([records.head_id(user_id)], include=["metadatas"])["metadatas"]
         return heads[0]["version"] if heads else None
 

@@ -79,6 +79,13 @@ class Ledger:
             return Change("refreshed", kept.fact, (duplicates[0].fact,))
         return Change("added", kept.fact)
 
+    def supersede(self, earlier_id: str, later_id: str) -> None:
+        """Send one current fact to the history of another, unless either is pinned."""
+        earlier, later = self.get(earlier_id), self.get(later_id)
+        if not any(entry.replaced_by or entry.fact.pinned for entry in (earlier, later)):
+            self._retire(earlier, later_id, later.fact.said_at)
+            self.put(later)  # so that whichever process writes last leaves one of the two current
+
     def merge(self, rows: Sequence[Row]) -> None:
         """Take in an export: the rows that are not here, and replacements that came with them."""
         missing = {row.id: row for row in rows if row not in self}

@@ -1,0 +1,6 @@
+"""Importing this loads the backbone, for a fork server to hand on."""
+
+from lemon_agent import Settings
+from lemon_agent.steps import build_steps
+
+build_steps(Settings()).load()
