@@ -32,15 +32,10 @@ class Reader(BaseChatModel):
     def _reply(self, prompt):
         for topic in TOPICS.values():
             values = "|".join(topic.values.split())
-            for question, who, pronoun in [
-                (topic.ask_user, "The user", "you"),
-                (topic.ask_bot, "You", "me"),
-            ]:
+            for question, who in [(topic.ask_user, "The user"), (topic.ask_bot, "You")]:
                 found = re.search(rf"^{who} said.*\b({values})\b", prompt, re.MULTILINE)
                 if prompt.endswith(question) and found:
-                    return (
-                        f"For {pronoun}, my answer is {found[1]}." if pronoun == "me" else found[1]
-                    )
+                    return found[1]
         return None
 
 

@@ -6,6 +6,7 @@ from eval_lab.selfchat.script import write_scripts
 from lemon_agent import LemonError, PersonaMemory
 from tests.eval_lab.selfchat import bots
 from tests.eval_lab.selfchat.runs import BOTS, READER, config
+from tests.helpers import SMALL_MODEL
 
 
 def played(system, episode=0, **changes):
@@ -75,3 +76,15 @@ def test_a_failing_memory_fails_the_episode_instead_of_scoring_badly(monkeypatch
     monkeypatch.setattr(PersonaMemory, "recall", full_disk)
     with pytest.raises(LemonError, match="could not recall: no space left"):
         played({"memory": "default"})
+
+
+def test_a_real_model_samples_the_same_episode_from_the_same_seed():
+    def episode(seed):
+        system = {
+            "model": SMALL_MODEL,
+            "options": {"max_tokens": 6, "temperature": 1, "seed": seed},
+        }
+        chosen = config(systems={"it": system}, sessions=1, probes=[])
+        return play(chosen, "it", write_scripts(chosen, None)[0])
+
+    assert episode(1) == episode(1) != episode(2)
