@@ -33,12 +33,12 @@ STORIES = {
         ),
     ),
     "itself": Story(
-        "It remembers itself",
-        "What the bot says about itself is kept too.",
+        "It knows itself",
+        "The bot has a memory of its own, apart from yours.",
         (
-            "What is your favourite food?",
+            "I love painting. What do you do for fun?",
             LONG_TIME_NO_SEE,
-            "What do you like to eat?",
+            "What is your name?",
         ),
     ),
     "chinese": Story(
