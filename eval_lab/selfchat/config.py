@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from eval_lab.selfchat.topics import TOPICS
-from eval_lab.training.config import _Section
+from eval_lab.training.config import Section
 from lemon_agent import Settings, checks
 
 Language = Literal["en", "zh"]
@@ -58,7 +58,7 @@ Memory = Annotated[Settings | None, BeforeValidator(_named_settings)]
 SystemName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9._-]*$", max_length=64)]
 
 
-class _Spelled(_Section):
+class _Spelled(Section):
     """Names a mistyped key itself, where pydantic would first miss the key that was meant."""
 
     @model_validator(mode="before")

@@ -33,11 +33,11 @@ Share = Annotated[float, Field(gt=0, le=1)]
 Splits = list[Annotated[str, AfterValidator(_not_test)]]
 
 
-class _Section(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class TopConfig(_Section):
+class TopConfig(Section):
     """The backbone stays frozen up to `layer`; a copy of its next `depth` layers is trained."""
 
     backbone: str = DEFAULT_BACKBONE
@@ -45,14 +45,14 @@ class TopConfig(_Section):
     depth: PositiveInt = 4
 
 
-class Schedule(_Section):
+class Schedule(Section):
     epochs: PositiveInt = 3
     batch_size: PositiveInt = 32
     learning_rate: PositiveFloat = 1e-4
     head_learning_rate: PositiveFloat = 1e-3  # for what the backbone did not initialise
 
 
-class Data(_Section):
+class Data(Section):
     labelled: list[str] = ["built-in"]
     validation_share: float = Field(default=0.1, gt=0, lt=1)
     msc: Splits = []
@@ -95,7 +95,7 @@ class MatcherRefinement(Refinement):
     summaries_per_epoch: int = Field(default=0, ge=0)
 
 
-class ExtractorConfig(_Section):
+class ExtractorConfig(Section):
     data: Data = Data()
     members: list[Member] = Field(default=[Member()], min_length=1)
     stage1: Stage = Stage()
@@ -106,7 +106,7 @@ class ExtractorConfig(_Section):
     max_request_rate: Share = 0.01
 
 
-class MatcherConfig(_Section):
+class MatcherConfig(Section):
     data: Data = Data()
     top: TopConfig = TopConfig()
     schedule: Schedule = Schedule()
@@ -120,7 +120,7 @@ class MatcherConfig(_Section):
     max_mean_recalled: PositiveFloat = 4.0
 
 
-class ReviserConfig(_Section):
+class ReviserConfig(Section):
     data: Data = Data()
     top: TopConfig = TopConfig()
     schedule: Schedule = Schedule()
@@ -131,8 +131,8 @@ class ReviserConfig(_Section):
     max_loss_rate: Share = 0.015
 
 
-class Source(_Section):
-    """`built-in` or `built-in/contrast`, a public split such as `msc/valid`, or a file of your own."""
+class Source(Section):
+    """`built-in` or `built-in/contrast`, a public split such as `msc/valid`, or a file."""
 
     name: str
     share: PositiveFloat = 1  # of the tokens, against the other sources' shares
@@ -144,12 +144,12 @@ class Source(_Section):
         return self
 
 
-class Lora(_Section):
+class Lora(Section):
     rank: PositiveInt = 8
     alpha: PositiveInt = 16
 
 
-class GeneratorConfig(_Section):
+class GeneratorConfig(Section):
     model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     prompt: PromptFormat = PromptFormat()
     lora: Lora | None = Lora()  # null trains every weight
@@ -179,13 +179,13 @@ class Folders:
     out: Path
 
 
-BY_PART: dict[str, type[_Section]] = {
+BY_PART: dict[str, type[Section]] = {
     "extractor": ExtractorConfig,
     "matcher": MatcherConfig,
     "reviser": ReviserConfig,
     "generator": GeneratorConfig,
 }
-ConfigT = TypeVar("ConfigT", bound=_Section)
+ConfigT = TypeVar("ConfigT", bound=Section)
 
 
 def load(kind: type[ConfigT], path: Path) -> ConfigT:

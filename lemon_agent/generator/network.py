@@ -30,7 +30,9 @@ def load_pretrained(name: str, dtype: str | None = None) -> tuple[Any, Any]:
 
     def load(**options: bool) -> tuple[Any, Any]:
         tokenizer = AutoTokenizer.from_pretrained(name, **options)
-        return AutoModelForCausalLM.from_pretrained(name, dtype=dtype, **options), tokenizer
+        # transformers looks for an adapter by options of its own.
+        settings = {"dtype": dtype, "adapter_kwargs": dict(options), **options}
+        return AutoModelForCausalLM.from_pretrained(name, **settings), tokenizer
 
     with _reported(name):
         try:

@@ -6,16 +6,15 @@ of the published checkpoint fills it, so that neither torch nor a second downloa
 
 import hashlib
 import logging
-import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors import safe_open
 
+from lemon_agent.cachefolder import cache_folder
 from lemon_agent.errors import ModelError
 
 GRAPH, CHECKPOINT, TOKENIZER = "graph.onnx", "model.safetensors", "tokenizer.json"
@@ -49,7 +48,7 @@ class Backbone:
         source = (
             self.folder / GRAPH
         ).read_bytes() + f"{checkpoint} {checkpoint.stat().st_mtime}".encode()
-        cache = Path(os.environ.get("LEMON_CACHE") or platformdirs.user_cache_dir("lemon-agent"))
+        cache = cache_folder()
         prepared = cache / f"{self.folder.name}-{hashlib.sha256(source).hexdigest()[:16]}.onnx"
         if not prepared.exists():
             cache.mkdir(parents=True, exist_ok=True)

@@ -3,6 +3,7 @@
 The model reads each clause within its message, since "I am a pilot" is no fact after "Translate:".
 """
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -19,6 +20,7 @@ SEGMENTS = {"question": 0, "user": 1, "bot": 2}
 
 _WINDOW_LENGTH, _WINDOW_CLAUSES = 600, 48
 _SENTENCE_ENDS = ".!?。！？"
+_UNSAID = re.compile(r"\bI (?:haven['’]t|have not|never) (?:mentioned|said|told you)\b")
 
 
 class Extractor:
@@ -101,13 +103,9 @@ def assemble(
     for group in groups:
         words = tidy(text[clauses[group[0]].start : clauses[group[-1]].end])
         standing = bool(scores[group, STANDING].mean() >= 0.5)
-        # An imperative from the bot is advice, and binds nobody.
-        is_advice = standing and speaker == "bot"
-        if (
-            scores[group, KEEP].max() >= threshold
-            and any(map(str.isalnum, words))
-            and not is_advice
-        ):
+        # From the bot, an imperative is advice, and "I haven't said" is the lack of a fact.
+        is_empty = speaker == "bot" and (standing or _UNSAID.search(words))
+        if scores[group, KEEP].max() >= threshold and any(map(str.isalnum, words)) and not is_empty:
             needs_question = question and scores[group[0], NEEDS_QUESTION] >= 0.5
             statements.append(Statement(words, question if needs_question else None, standing))
     return statements

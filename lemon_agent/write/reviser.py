@@ -13,6 +13,8 @@ from lemon_agent.settings import REVISION_CANDIDATES
 
 MAX_FACT_TOKENS = 64
 DUPLICATES = [Relation.SAME, Relation.SAYS_LESS, Relation.SAYS_MORE]
+# Together these turn away 1% of the duplicates in the validation set.
+_LONG_PAIR_TOKENS, _LONG_DUPLICATE_COSINE = 26, 0.8
 
 
 class Judge(Protocol):
@@ -38,7 +40,8 @@ class Reviser:
                 stored = known[index]
                 pair = (new, stored) if new.fact.said_at < stored.fact.said_at else (stored, new)
                 scores = self.score(*(wording(entry.fact) for entry in pair))
-                if relation := decide(scores, self._part.spec["thresholds"]):
+                relation = decide(scores, self._part.spec["thresholds"])
+                if relation and not (relation in DUPLICATES and self._say_much(new, stored)):
                     relations[stored] = relation
         return relations
 
@@ -48,6 +51,11 @@ class Reviser:
         states = np.concatenate([side.states[self._part.layer][:MAX_FACT_TOKENS] for side in pair])
         segments = pair_segments(pair[0].ids, pair[1].ids)
         return self._part.graph("pair")(states=states, segments=segments)[0]
+
+    def _say_much(self, first: Entry, second: Entry) -> bool:
+        """Long remarks on one subject look alike to the model, yet each says something more."""
+        tokens = sum(len(self._part.encoder.encode(wording(e.fact)).ids) for e in (first, second))
+        return tokens > _LONG_PAIR_TOKENS and first.vector @ second.vector < _LONG_DUPLICATE_COSINE
 
     def _subject(self, entry: Entry) -> Array:
         return self._part.graph("subject")(vector=entry.vector)[0]

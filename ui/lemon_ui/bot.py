@@ -25,8 +25,7 @@ _SYSTEM_PROMPT = (
 class Bot:
     def __init__(self, location: str, spec: str | None) -> None:
         self.spec = spec
-        # Our own generators speak English only, and are trained without a system prompt.
-        self.is_ours = spec is None or spec.startswith("lemon-")
+        self.speaks_only_english = spec is None or spec.startswith("lemon-") or "SmolLM" in spec
         self.stage: Literal["memory", "model", "ready", "failed"] = "memory"
         self.failure = ""
         # With no persona to encode, this one lists and removes facts before any model is loaded.
@@ -51,8 +50,10 @@ class Bot:
 
     def agent(self, *middleware: PersonaMemoryMiddleware) -> Any:
         """Waits for the models. If they failed to load, it tries again."""
-        prompt = None if self.is_ours else _SYSTEM_PROMPT
-        return create_agent(self._wake(), system_prompt=prompt, middleware=middleware)
+        model = self._wake()
+        # Our own generators are trained without a system prompt.
+        prompt = None if getattr(model, "reads_personas", False) else _SYSTEM_PROMPT
+        return create_agent(model, system_prompt=prompt, middleware=middleware)
 
     def wake_in_background(self) -> None:
         def wake() -> None:

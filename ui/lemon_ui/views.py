@@ -31,7 +31,7 @@ def chat(bot: Bot, conversation: Conversation) -> str:
     return _render(
         "chat.html",
         conversation=conversation,
-        english_only=bot.is_ours,
+        english_only=bot.speaks_only_english,
         stories=STORIES,
         long_time_no_see=LONG_TIME_NO_SEE,
     )

@@ -126,3 +126,13 @@ def test_the_papers_rule_goes_by_cosine_alone(tmp_path, threshold, facts):
     ) as memory:
         say(memory, "I love sushi.", "I gave up eating fish.")
         assert len(texts(memory)) == facts
+
+
+def test_two_events_told_alike_are_both_kept(memory):
+    events = [
+        "I went to a poetry reading on Friday and it was so moving",
+        "I went to a writers' festival last month and it was really inspiring",
+    ]
+    for text in events:
+        memory.remember(text, user_id="ana")
+    assert texts(memory) == events

@@ -81,3 +81,7 @@ def test_without_the_extractor_every_message_is_stored_whole(tmp_path):
     with PersonaMemory(tmp_path, settings=Settings(extract=False)) as memory:
         memory.observe("Thanks, try again!", user_id="ana")
         assert texts(memory) == ["Thanks, try again!"]
+
+
+def test_a_bot_with_nothing_to_tell_stores_nothing(memory):
+    assert not memory.observe("I haven't mentioned a sister.", user_id="ana", speaker="bot")

@@ -1,4 +1,4 @@
-"""Where the lab keeps what it can fetch or build again."""
+"""Where we keep what can be fetched or built again."""
 
 import os
 from pathlib import Path
