@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from huggingface_hub import try_to_load_from_cache
 from peft import get_peft_model_state_dict
 from safetensors.torch import save_file
 
@@ -27,7 +28,7 @@ def save(network: Network, config: GeneratorConfig, tokens: int, out: Path) -> N
         save_file(network.roles.state_dict(), stage / ROLES)
 
         trained = hashlib.sha256(config.model_dump_json().encode())
-        for path in sorted(stage.glob("*.safetensors")):
+        for path in sorted(stage.glob("*tensors")):
             with path.open("rb") as file:
                 trained.update(hashlib.file_digest(file, "sha256").digest())
         card = Card(
@@ -47,8 +48,21 @@ def export(saved: Saved, out: Path) -> None:
     with _staged(out) as stage:
         network.model.save_pretrained(stage)
         network.tokenizer.save_pretrained(stage)
-        for name in (CARD, ROLES):
-            shutil.copyfile(saved.folder / name, stage / name)
+        for path in [
+            *_published_settings(saved.card.base),
+            saved.folder / CARD,
+            saved.folder / ROLES,
+        ]:
+            shutil.copyfile(path, stage / path.name)
+
+
+def _published_settings(base: str) -> list[Path]:
+    """vLLM may come with an older transformers, which cannot read these as ours writes them."""
+    names = ("config.json", "tokenizer_config.json")
+    if Path(base).is_dir():
+        return [Path(base, name) for name in names]
+    cached = (try_to_load_from_cache(base, name) for name in names)
+    return [Path(path) for path in cached if isinstance(path, str)]
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """A trained generator's folder, format version 1.
 
-`generator.json` and `roles.safetensors` lie beside a PEFT adapter, or beside a whole Hugging Face
+`generator.json` and `roles.tensors` lie beside a PEFT adapter, or beside a whole Hugging Face
 model and its tokenizer.
 """
 
@@ -16,7 +16,8 @@ from lemon_agent.jsonfile import explain, read_text
 from lemon_agent.models import weights
 
 FORMAT = 1
-CARD, ROLES = "generator.json", "roles.safetensors"
+CARD = "generator.json"
+ROLES = "roles.tensors"  # safetensors, but vLLM would take that suffix for the model's weights
 ADAPTER, ADAPTER_CONFIG = "adapter_model.safetensors", "adapter_config.json"
 SHIPPED = weights.SHIPPED / "generators"
 # A server lists a generator under this and its id, which tells a client what prompt to build.

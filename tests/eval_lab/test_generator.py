@@ -69,7 +69,7 @@ def test_a_trained_model_gives_the_reply_it_learned(command, tiny, tmp_path, kin
 def test_an_export_replies_as_its_adapter_and_gets_a_serve_line(command, tmp_path, capsys):
     adapter, exported = str(tmp_path / "adapter"), str(tmp_path / "exported")
     assert main(command("adapter")) == 0
-    bot, user, _ = load_file(f"{adapter}/roles.safetensors")["weight"]
+    bot, user, _ = load_file(f"{adapter}/roles.tensors")["weight"]
     assert user.any() and not bot.any()
     assert main(["serve", adapter]) == 1
     assert "export" in capsys.readouterr().err

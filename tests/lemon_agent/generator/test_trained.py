@@ -31,7 +31,7 @@ def test_it_keeps_the_two_personas_apart(tmp_path):
     [
         ("generator.json", "{", "generator.json"),
         ("generator.json", {"format": 2}, "newer release"),
-        ("roles.safetensors", "", "cannot download or load"),
+        ("roles.tensors", "", "cannot download or load"),
     ],
 )
 def test_a_damaged_folder_names_its_fault(tmp_path, file, content, cause):
