@@ -105,7 +105,7 @@ class Network(nn.Module):
         """The new tokens. We read each prompt up to its last token, and the model carries on."""
         heads = [Prompt(prompt.ids[:-1], prompt.roles[:-1]) for prompt in prompts]
         inputs = self._inputs(heads, [len(head) for head in heads])
-        cache = self.model(**inputs, logits_to_keep=1, use_cache=True).past_key_values
+        cache = self.model(**inputs, logits_to_keep=1, use_cache=True).cache
         ids = self._padded([prompt.ids for prompt in prompts])
         mask = self._padded([[1] * len(prompt) for prompt in prompts])
         output = self.model.generate(ids, attention_mask=mask, cache=cache, **options)
