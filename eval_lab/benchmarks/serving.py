@@ -2,6 +2,7 @@
 
 import time
 
+from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import HumanMessage
 
 from eval_lab import metrics
@@ -25,7 +26,7 @@ def throughput(bench: Bench) -> Table:
         "local": load_generator(name).bind(min_new_tokens=_REPLY_TOKENS),
         "vLLM": load_generator(name, url=bench.url).bind(min_tokens=_REPLY_TOKENS),
     }
-    prompts = [
+    prompts: list[LanguageModelInput] = [
         [HumanMessage(p.question, additional_kwargs={PERSONAS: {"bot": p.bot, "user": p.user}})]
         for p in labelled.read(labelled.Probe, split="valid")
     ]

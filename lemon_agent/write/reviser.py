@@ -13,8 +13,9 @@ from lemon_agent.settings import REVISION_CANDIDATES
 
 MAX_FACT_TOKENS = 64
 DUPLICATES = [Relation.SAME, Relation.SAYS_LESS, Relation.SAYS_MORE]
-# Together these turn away 1% of the duplicates in the validation set.
-_LONG_PAIR_TOKENS, _LONG_DUPLICATE_COSINE = 26, 0.8
+# Chosen on the validation set, where each moves about 1% of the duplicates.
+_CLOSE_COSINE, _CLOSE_DUPLICATE = 0.9, 0.6
+_LONG_PAIR_TOKENS, _LONG_PAIR_COSINE = 26, 0.8
 
 
 class Judge(Protocol):
@@ -40,8 +41,7 @@ class Reviser:
                 stored = known[index]
                 pair = (new, stored) if new.fact.said_at < stored.fact.said_at else (stored, new)
                 scores = self.score(*(wording(entry.fact) for entry in pair))
-                relation = decide(scores, self._part.spec["thresholds"])
-                if relation and not (relation in DUPLICATES and self._say_much(new, stored)):
+                if relation := decide(scores, self._thresholds(new, stored)):
                     relations[stored] = relation
         return relations
 
@@ -52,10 +52,15 @@ class Reviser:
         segments = pair_segments(pair[0].ids, pair[1].ids)
         return self._part.graph("pair")(states=states, segments=segments)[0]
 
-    def _say_much(self, first: Entry, second: Entry) -> bool:
-        """Long remarks on one subject look alike to the model, yet each says something more."""
+    def _thresholds(self, first: Entry, second: Entry) -> dict[str, float]:
+        """A merge drops one wording, so the more the two differ, the surer it must be."""
+        thresholds, cosine = dict(self._part.spec["thresholds"]), first.vector @ second.vector
         tokens = sum(len(self._part.encoder.encode(wording(e.fact)).ids) for e in (first, second))
-        return tokens > _LONG_PAIR_TOKENS and first.vector @ second.vector < _LONG_DUPLICATE_COSINE
+        if cosine >= _CLOSE_COSINE:
+            thresholds["duplicate"] = min(thresholds["duplicate"], _CLOSE_DUPLICATE)
+        elif tokens > _LONG_PAIR_TOKENS and cosine < _LONG_PAIR_COSINE:
+            thresholds["duplicate"] = np.inf  # long remarks on one subject look alike to the model
+        return thresholds
 
     def _subject(self, entry: Entry) -> Array:
         return self._part.graph("subject")(vector=entry.vector)[0]
