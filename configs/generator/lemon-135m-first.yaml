@@ -1,4 +1,4 @@
-# The first pass of the shipped lemon-135m. Train it with --out runs/first-pass.
+# The first pass of the shipped lemon-135m. Train it with --out runs/lemon-135m-first.
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 prompt: {role_token: true, role_embed: true}
 lora: {rank: 8, alpha: 16}

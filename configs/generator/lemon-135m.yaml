@@ -2,7 +2,7 @@
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 prompt: {role_token: true, role_embed: true}
 lora: {rank: 8, alpha: 16}
-start_from: runs/first-pass
+start_from: runs/lemon-135m-first
 data:
   - {name: built-in/contrast, share: 0.75}
   - {name: built-in, share: 0.18}

@@ -9,7 +9,7 @@ from lemon_agent.errors import ModelError, needs_extra
 
 __all__ = ["load_generator"]
 
-_DEFAULT = "HuggingFaceTB/SmolLM2-360M-Instruct"
+_DEFAULT = "lemon-360m"
 
 
 def load_generator(
