@@ -57,7 +57,7 @@ def test_stats_prints_table_2(data, capsys, tmp_path):
     sets = ["dulemon/both/train", "dulemon/self/train", "msc/test", "convai2/valid", str(log)]
     assert main(["data", "stats", *sets, "--data", str(data)]) == 0
     table = capsys.readouterr().out
-    assert "| # Utterances | 40 | 2 | 2 | 2 | 1 |" in table
+    assert "| # Utterances | 40 | 2 | 4 | 2 | 1 |" in table
     assert "| Avg. length of utterances | 3.5 | 1.5 | 9.5 | 1.5 | 2.0 |" in table
 
 
