@@ -28,6 +28,8 @@ def watch(event, args):
         print("CALLED OUT to", host, file=sys.stderr, flush=True)
         raise OSError("loopback only")
 sys.addaudithook(watch)
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 from lemon_ui.cli import main
 sys.exit(main())
 """
