@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from eval_lab.datasets import convai2, dulemon, labelled, msc
+from eval_lab.datasets import labelled, msc
 from eval_lab.datasets.dialogue import Dialogue, Turn
+from eval_lab.datasets.named import read_dialogues
 from eval_lab.datasets.replies import replies
 from eval_lab.training.config import GeneratorConfig
 from lemon_agent.generator.prompt import Prompt, PromptBuilder
@@ -39,7 +40,7 @@ def read(name: str, root: Path) -> list[Dialogue]:
     if dataset == "msc":
         return msc.with_memories(msc.read_for_training(root, [split]))
     if dataset in ("dulemon", "convai2"):
-        return (dulemon if dataset == "dulemon" else convai2).read(root, split)
+        return read_dialogues(root, name)
     source, split = (dataset, split or "train") if dataset == "built-in" else (name, "")
     return [
         Dialogue(
