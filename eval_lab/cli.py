@@ -127,9 +127,10 @@ def _stats(args: argparse.Namespace) -> None:
 
 def _train(args: argparse.Namespace) -> None:
     with needs_extra("lab"):
+        from eval_lab import configfile
         from eval_lab.training import config
 
-        settings = config.load(config.BY_PART[args.part], args.config)
+        settings = configfile.load(config.BY_PART[args.part], args.config)
         trainer = importlib.import_module(f"eval_lab.training.{args.part}")
     report = trainer.train(settings, config.Folders(args.data, args.checkpoints, args.out))
     print(json.dumps(report, indent=2))

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from lemon_agent.errors import FileError
-from lemon_agent.settings import MAX_FILE_BYTES
+from lemon_agent.settings import MAX_FILE_BYTES, MAX_NESTING
 
 StrPath = str | os.PathLike[str]
 
@@ -24,10 +24,10 @@ class Object(dict[str, Any]):
     line: int
 
 
-def read_text(path: StrPath) -> str:
+def read_text(path: StrPath, max_bytes: int = MAX_FILE_BYTES) -> str:
     try:
-        if (size := Path(path).stat().st_size) > MAX_FILE_BYTES:
-            raise FileError(f"{path}: {size:,} bytes; the limit is {MAX_FILE_BYTES:,}")
+        if (size := Path(path).stat().st_size) > max_bytes:
+            raise FileError(f"{path}: {size:,} bytes; the limit is {max_bytes:,}")
         return Path(path).read_text(encoding="utf-8-sig")
     except OSError as error:
         raise FileError(f"{path}: {error.strerror}") from error
@@ -39,7 +39,7 @@ def read_text(path: StrPath) -> str:
 def read_values(path: StrPath) -> Iterator[tuple[int, Any]]:
     """Each top-level value with its line: one for a JSON file, many for JSON Lines."""
     text = read_text(path)
-    line, counted = 1, 0
+    line, counted, depth = 1, 0, 0
 
     def line_at(position: int) -> int:
         nonlocal line, counted
@@ -53,9 +53,19 @@ def read_values(path: StrPath) -> Iterator[tuple[int, Any]]:
         located.line = start
         return located, end
 
+    def limited(parse: Callable[..., Any]) -> Callable[..., Any]:
+        def parse_deeper(*args: Any) -> Any:
+            nonlocal depth
+            check_nesting(depth := depth + 1)
+            parsed = parse(*args)
+            depth -= 1
+            return parsed
+
+        return parse_deeper
+
     # Only the Python scanner lets us see where an object starts.
     decoder: Any = json.JSONDecoder()
-    decoder.parse_object = parse_object
+    decoder.parse_object, decoder.parse_array = limited(parse_object), limited(decoder.parse_array)
     decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
     position = 0
     while (space := _SPACE.match(text, position)) and (position := space.end()) < len(text):
@@ -66,9 +76,14 @@ def read_values(path: StrPath) -> Iterator[tuple[int, Any]]:
             # A line of JSON Lines that is cut short is noticed only on the next one.
             since = f" (in the value that starts on line {start})" if start < error.lineno else ""
             raise FileError(f"{path}, line {error.lineno}: not JSON: {error.msg}{since}") from error
-        except RecursionError as error:
-            raise FileError(f"{path}, line {start}: nested too deeply") from error
+        except ValueError as error:
+            raise FileError(f"{path}, line {start}: {error}") from error
         yield start, value
+
+
+def check_nesting(depth: int) -> None:
+    if depth > MAX_NESTING:
+        raise ValueError(f"nested too deeply; the limit is {MAX_NESTING} levels")
 
 
 def explain(error: Exception) -> str:

@@ -6,21 +6,22 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
-from itertools import product
+from functools import cache, partial
 from typing import Any, Self
 
 from lemon_agent import chatlog, checks
-from lemon_agent.facts import Change, Fact, Recall, ScoredFact, Speaker, Statement, plain_wording
+from lemon_agent.facts import Change, Fact, Recall, ScoredFact, Speaker, Statement
 from lemon_agent.jsonfile import StrPath
 from lemon_agent.read.standing import standing_facts
-from lemon_agent.rows import Entry, Owner, Relation, Row
+from lemon_agent.rows import Owner, Row, unowned_fact
 from lemon_agent.settings import Settings
+from lemon_agent.shelf import Shelf
 from lemon_agent.steps import build_steps
 from lemon_agent.store import archive
 from lemon_agent.store.chroma import Store
 from lemon_agent.store.database import Location
 from lemon_agent.store.ledger import Ledger
+from lemon_agent.writer import Said, Writer
 
 _SPEAKERS: tuple[Speaker, ...] = ("user", "bot")
 
@@ -54,12 +55,23 @@ class PersonaMemory:
     ) -> None:
         if isinstance(bot_persona, str):
             raise TypeError("bot_persona must be a list of sentences, not one string")
-        self._persona_texts = [checks.fact_text("bot_persona", text) for text in bot_persona]
         self._agent_id = checks.identifier("agent_id", agent_id)
         self._opened_at = checks.moment(None)
-        self._steps = build_steps(settings)
-        vectors = self._steps.vectors
+        self._fixed_facts = fixed = [
+            replace(
+                unowned_fact(checks.fact_text("bot_persona", text), "bot"),
+                id=f"persona-{number}",
+                agent_id=agent_id,
+                pinned=True,
+                standing=True,
+            )
+            for number, text in enumerate(bot_persona, 1)
+        ]
+        self._steps = steps = build_steps(settings)
+        self._persona = cache(lambda: Shelf(map(steps.entry, fixed)))  # no model loads until needed
+        vectors = steps.vectors
         self._store = Store(location, collection, vectors.backbone.name, vectors.spec["width"])
+        self._writer = Writer(steps, self._store, self._persona)
 
     @property
     def settings(self) -> Settings:
@@ -80,10 +92,8 @@ class PersonaMemory:
         `at` is when it was said, and `in_reply_to` the other side's previous message. A
         `message_id` that was seen before changes nothing.
         """
-        owner, text = self._owner(user_id, speaker), checks.message("text", text)
-        asked = checks.earlier_message("in_reply_to", in_reply_to)
-        return self._write(
-            owner, at, message_id, lambda: self._steps.statements(text, speaker, asked)
+        return self._writer.write(
+            self._message(self._owner(user_id, speaker), text, at, message_id, in_reply_to)
         )
 
     def remember(
@@ -98,11 +108,10 @@ class PersonaMemory:
         standing: bool = False,
     ) -> list[Change]:
         """Store `text` as one fact. A pinned fact neither replaces nor is replaced."""
-        statement = Statement(
-            checks.fact_text("text", text), None, checks.flag("standing", standing)
-        )
+        text = checks.fact_text("text", text)
+        statement = Statement(text, None, checks.flag("standing", standing))
         owner, pinned = self._owner(user_id, speaker), checks.flag("pinned", pinned)
-        return self._write(owner, at, message_id, lambda: [statement], pinned)
+        return self._writer.write(Said(owner, text, lambda: [statement], at, message_id, pinned))
 
     def ingest(
         self,
@@ -113,17 +122,14 @@ class PersonaMemory:
     ) -> list[Change]:
         """Observe a chat log: a list of messages, or a path. Calls `progress(done, total)`."""
         checks.identifier("user_id", user_id)
-        log = [message for found in chatlog.conversations(messages) for message in found]
+        log = [
+            self._message(self._owner(user_id, m.speaker), m.text, m.at, m.id, m.in_reply_to)
+            for conversation in chatlog.conversations(messages)
+            for m in conversation
+        ]
         changes = []
-        for done, message in enumerate(log, 1):
-            changes += self.observe(
-                message.text,
-                user_id=user_id,
-                speaker=message.speaker,
-                at=message.at,
-                message_id=message.id,
-                in_reply_to=message.in_reply_to,
-            )
+        for done, changed in enumerate(self._writer.write_all(user_id, log), 1):
+            changes += changed
             if progress:
                 progress(done, len(log))
         return changes
@@ -140,14 +146,17 @@ class PersonaMemory:
         settings, turns = self.settings, chatlog.context_turns(context)
         k = settings.top_k if k is None else checks.count("k", k)
         floor = settings.min_score if min_score is None else checks.fraction("min_score", min_score)
-        persona, stored = self._persona(user_id), self._current(user_id, _SPEAKERS)
-        ranked = self._steps.matcher.rank(turns, [*persona, *stored]) if turns else []
+        persona = {fact.id: fact for fact in self._persona_facts(user_id)}
+        with self._ledger(user_id) as ledger:
+            stored = [ledger.shelf(self._owner(user_id, speaker)) for speaker in _SPEAKERS]
+            ranked = self._steps.matcher.rank(turns, [self._persona(), *stored]) if turns else []
+            standing = standing_facts(persona.values(), stored)
 
         def best(speaker: Speaker) -> list[ScoredFact]:
             fitting = [(e.fact, s) for e, s in ranked if s >= floor and e.fact.speaker == speaker]
-            return [ScoredFact(**vars(fact), score=score) for fact, score in fitting[:k]]
+            return [ScoredFact(**vars(persona.get(f.id, f)), score=s) for f, s in fitting[:k]]
 
-        return Recall(best("user"), best("bot"), standing_facts(persona, stored))
+        return Recall(best("user"), best("bot"), standing)
 
     async def aobserve(self, text: str, **options: Any) -> list[Change]:
         """`observe`, off the event loop."""
@@ -159,9 +168,11 @@ class PersonaMemory:
 
     def facts(self, *, user_id: str, speaker: Speaker | None = None) -> list[Fact]:
         """All current facts, oldest first, after `bot_persona`."""
-        stored = self._current(user_id, _SPEAKERS if speaker is None else [speaker])
-        persona = self._persona(user_id) if speaker != "user" else []
-        return [e.fact for e in [*persona, *sorted(stored, key=lambda e: e.fact.said_at)]]
+        owners = [self._owner(user_id, s) for s in (_SPEAKERS if speaker is None else [speaker])]
+        with self._ledger(user_id) as ledger:
+            stored = [entry.fact for owner in owners for entry in ledger.current(owner)]
+        persona = self._persona_facts(user_id) if speaker != "user" else []
+        return [*persona, *sorted(stored, key=lambda fact: fact.said_at)]
 
     def update(
         self, fact_id: str, *, user_id: str, text: str | None = None, pinned: bool | None = None
@@ -179,7 +190,7 @@ class PersonaMemory:
 
     def history(self, fact_id: str, *, user_id: str) -> list[Fact]:
         """What this fact replaced, newest first."""
-        if any(entry.id == fact_id for entry in self._persona(user_id)):
+        if any(fact.id == fact_id for fact in self._persona_facts(user_id)):
             return []
         with self._ledger(user_id) as ledger:
             return [entry.fact for entry in ledger.history(fact_id)]
@@ -226,63 +237,13 @@ class PersonaMemory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _write(
-        self,
-        owner: Owner,
-        at: datetime | None,
-        message_id: str | None,
-        statements: Callable[[], list[Statement]],
-        pinned: bool = False,
-    ) -> list[Change]:
-        given_time = at if at is None else checks.moment(at)
-        if message_id is not None:
-            checks.identifier("message_id", message_id)
-        receipt = owner.receipt(message_id) if message_id else None
-        changes: list[Change] = []
-        with self._store.ledger(owner.user_id) as ledger:
-            if receipt and receipt in ledger:
-                return []
-            said_at = given_time or checks.moment(None)  # under the lock, so that times only rise
-            for statement in statements():
-                fact = Fact(
-                    id="",
-                    **vars(owner),
-                    **vars(statement),
-                    said_at=said_at,
-                    message_id=message_id,
-                    pinned=pinned,
-                )
-                new = self._steps.entry(fact)
-                if owner.speaker == "user" or not self._relate(
-                    new, self._persona(owner.user_id, said_at)
-                ):
-                    relations = self._relate(new, ledger.current(owner))
-                    changes.append(ledger.apply(new, relations))
-            if receipt and changes:
-                ledger.put(receipt)
-            seen = set(ledger.entries) if changes and self._store.is_shared else None
-        if seen:
-            self._settle(owner, {change.fact.id for change in changes}, seen)
-        return changes
-
-    def _settle(self, owner: Owner, written: set[str], seen: set[str]) -> None:
-        """Weigh a write against facts that another process stored while it was under way.
-
-        Of two writers at least one finds the other's facts here, and both come to one result.
-        """
-        with self._store.ledger(owner.user_id) as ledger:
-            current = sorted(ledger.current(owner), key=lambda e: (e.fact.said_at, e.id))
-            ours = [entry for entry in current if entry.id in written]
-            for pair in product(ours, [entry for entry in current if entry.id not in seen]):
-                earlier, later = sorted(pair, key=current.index)
-                if self._relate(later, [earlier]):
-                    ledger.supersede(earlier.id, later.id)
-
-    def _relate(self, new: Entry, known: list[Entry]) -> dict[Entry, Relation]:
-        words = plain_wording(new.fact)
-        if identical := next((e for e in known if plain_wording(e.fact) == words), None):
-            return {identical: Relation.SAME}
-        return {} if new.fact.pinned else self._steps.reviser.judge(new, known)
+    def _message(
+        self, owner: Owner, text: str, at: datetime | None, id: str | None, in_reply_to: str | None
+    ) -> Said:
+        text = checks.message("text", text)
+        asked = checks.earlier_message("in_reply_to", in_reply_to)
+        statements = partial(self._steps.statements, text, owner.speaker, asked)
+        return Said(owner, text, statements, at, id)
 
     def _owner(self, user_id: str, speaker: Speaker) -> Owner:
         return Owner(checks.identifier("user_id", user_id), checks.speaker(speaker), self._agent_id)
@@ -290,26 +251,11 @@ class PersonaMemory:
     def _ledger(self, user_id: str) -> AbstractContextManager[Ledger]:
         return self._store.ledger(checks.identifier("user_id", user_id))
 
-    def _current(self, user_id: str, speakers: Iterable[Speaker]) -> list[Entry]:
-        owners = [self._owner(user_id, speaker) for speaker in speakers]
-        with self._ledger(user_id) as ledger:
-            return [entry for owner in owners for entry in ledger.current(owner)]
-
     def _rows(self, user_ids: Iterable[str]) -> Iterator[Row]:
         for user_id in user_ids:
             with self._ledger(user_id) as ledger:
                 rows: list[Row] = [*ledger.entries.values(), *sorted(ledger.receipts)]
             yield from rows
 
-    def _persona(self, user_id: str, at: datetime | None = None) -> list[Entry]:
-        said_at = at or self._opened_at
-        return [entry.edited(user_id=user_id, said_at=said_at) for entry in self._persona_entries]
-
-    @cached_property
-    def _persona_entries(self) -> list[Entry]:
-        owner = Owner("", "bot", self._agent_id)
-        fixed = {**vars(owner), "said_at": self._opened_at, "pinned": True, "standing": True}
-        return [
-            self._steps.entry(Fact(id=f"persona-{number}", text=text, **fixed))
-            for number, text in enumerate(self._persona_texts, 1)
-        ]
+    def _persona_facts(self, user_id: str) -> list[Fact]:
+        return [replace(f, user_id=user_id, said_at=self._opened_at) for f in self._fixed_facts]

@@ -2,17 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from enum import IntEnum
 from typing import Any, Self
-from weakref import WeakKeyDictionary
-
-import numpy as np
 
 from lemon_agent.facts import Fact, Speaker
 from lemon_agent.models.encoder import Array
+
+NEVER = datetime.min.replace(tzinfo=UTC)  # before anything that was said
 
 
 def digest(*parts: str | int | None) -> str:
@@ -22,8 +20,7 @@ def digest(*parts: str | int | None) -> str:
 
 def unowned_fact(text: str, speaker: Speaker = "user") -> Fact:
     """For scoring text that is in no store."""
-    never = datetime.min.replace(tzinfo=UTC)
-    return Fact(id="", text=text, user_id="", speaker=speaker, agent_id="", said_at=never)
+    return Fact(id="", text=text, user_id="", speaker=speaker, agent_id="", said_at=NEVER)
 
 
 @dataclass(frozen=True)
@@ -38,13 +35,13 @@ class Owner:
     def of(cls, fact: Fact) -> Self:
         return cls(fact.user_id, fact.speaker, fact.agent_id)
 
-    def owns(self, fact: Fact) -> bool:
-        return fact.speaker == self.speaker and (
-            self.speaker == "user" or fact.agent_id == self.agent_id
-        )
+    @property
+    def side(self) -> str | None:
+        """Which of the user's memories this is: an agent's, or None for the user's own."""
+        return self.agent_id if self.speaker == "bot" else None
 
     def key(self, *parts: str | int) -> str:
-        return digest(self.user_id, self.agent_id if self.speaker == "bot" else None, *parts)
+        return digest(self.user_id, self.side, *parts)
 
     def receipt(self, message_id: str) -> "Receipt":
         return Receipt(self.key("receipt", message_id), self.user_id)
@@ -89,17 +86,3 @@ class Relation(IntEnum):
     SAYS_LESS = 2
     SAYS_MORE = 3
     REPLACES = 4
-
-
-class Projection:
-    """A trained map of stored vectors, worked out once for as long as an entry stays cached."""
-
-    def __init__(self, project: Callable[[Entry], Array]) -> None:
-        self._project = project
-        self._known: WeakKeyDictionary[Entry, Array] = WeakKeyDictionary()
-
-    def __call__(self, entries: Sequence[Entry]) -> Array:
-        for entry in entries:
-            if entry not in self._known:
-                self._known[entry] = self._project(entry)
-        return np.array([self._known[entry] for entry in entries])

@@ -7,12 +7,14 @@ from typing import Self
 from lemon_agent import checks
 
 MAX_FILE_BYTES = 1024**3
+MAX_NESTING = 50  # of lists and objects in a file
 STANDING_BUDGET_CHARS = 1_000  # each for the bot's persona and the user's instructions
 CACHED_ROWS = 50_000
 CACHED_ENCODINGS = 512
 DENSE_CANDIDATES = 500
 LEXICAL_CANDIDATES = 50
 REVISION_CANDIDATES = 6
+INGEST_BATCH_CHARS = 6_000  # few enough that two batches fit the cache of encodings
 
 
 @dataclass(frozen=True, kw_only=True)

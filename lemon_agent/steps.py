@@ -65,7 +65,7 @@ def _build(settings: Settings, extractor: Part, matcher: Part, reviser: Part) ->
             "or set revise=False."
         )
     matching = Matcher(matcher, settings)
-    cosine_rule = CosineRule(matching.personas, settings.duplicate_threshold)
+    cosine_rule = CosineRule(matching.persona, settings.duplicate_threshold)
     return Steps(
         settings,
         Extractor(extractor) if settings.extract else None,

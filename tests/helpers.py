@@ -1,6 +1,7 @@
 import os
 import subprocess
 from datetime import UTC, datetime
+from pathlib import Path
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk
@@ -61,3 +62,13 @@ class ScriptedModel(BaseChatModel):
 
 def tool_call(name, **args):
     return AIMessage("", tool_calls=[{"name": name, "args": args, "id": f"call-{name}"}])
+
+
+def loopback_only(log):
+    """An environment in which Python cannot reach another machine, and lists each try in `log`."""
+    log.touch()
+    path = [str(Path(__file__).with_name("loopback_only")), os.environ.get("PYTHONPATH")]
+    return os.environ | {
+        "PYTHONPATH": os.pathsep.join(filter(None, path)),
+        "REFUSED_HOSTS": str(log),
+    }

@@ -31,10 +31,10 @@ def _selfchat(args: argparse.Namespace) -> None:
     if args.workers < 1:
         raise ValueError("--workers must be at least 1")
     with needs_extra("lab"):
+        from eval_lab.configfile import load
         from eval_lab.selfchat import cluster
         from eval_lab.selfchat.config import SelfChatConfig
         from eval_lab.selfchat.folder import Run, locked
-        from eval_lab.training.config import load
 
         config = load(SelfChatConfig, SMOKE if args.config == "smoke" else Path(args.config))
         with locked(args.out):

@@ -15,8 +15,8 @@ from pydantic import (
     model_validator,
 )
 
+from eval_lab.configfile import Section
 from eval_lab.selfchat.topics import TOPICS
-from eval_lab.training.config import Section
 from lemon_agent import Settings, checks
 
 Language = Literal["en", "zh"]

@@ -1,24 +1,19 @@
-"""Training configs. Unknown keys are refused before any work starts."""
+"""Training configs."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
-import yaml
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
     PositiveFloat,
     PositiveInt,
-    ValidationError,
     model_validator,
 )
 
-from lemon_agent.errors import FileError
+from eval_lab.configfile import Section
 from lemon_agent.generator.prompt import PromptFormat
-from lemon_agent.jsonfile import explain, read_text
 
 DEFAULT_BACKBONE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -31,10 +26,6 @@ def _not_test(split: str) -> str:
 
 Share = Annotated[float, Field(gt=0, le=1)]
 Splits = list[Annotated[str, AfterValidator(_not_test)]]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
 
 class TopConfig(Section):
@@ -89,6 +80,13 @@ class ReviserRefinement(Refinement):
     remarks_per_epoch: int = Field(default=0, ge=0)
 
 
+class Screen(Schedule):
+    """Spares the reviser most pairs. It may stop `max_miss_rate` of the changes that it finds."""
+
+    chat_facts: int = Field(default=3_000, ge=0)
+    max_miss_rate: Share = 0.005
+
+
 class MatcherRefinement(Refinement):
     """Each epoch adds this many look-ups made from MSC's summaries."""
 
@@ -129,10 +127,11 @@ class ReviserConfig(Section):
     seed: int = 0
     msc_per_epoch: int = Field(default=0, ge=0)
     max_loss_rate: Share = 0.015
+    screen: Screen | None = None
 
 
 class Source(Section):
-    """`built-in` or `built-in/contrast`, a public split such as `msc/valid`, or a file."""
+    """`built-in` or `built-in/SPLIT`, a public split such as `msc/valid`, or a file."""
 
     name: str
     share: PositiveFloat = 1  # of the tokens, against the other sources' shares
@@ -185,11 +184,3 @@ BY_PART: dict[str, type[Section]] = {
     "reviser": ReviserConfig,
     "generator": GeneratorConfig,
 }
-ConfigT = TypeVar("ConfigT", bound=Section)
-
-
-def load(kind: type[ConfigT], path: Path) -> ConfigT:
-    try:
-        return kind.model_validate(yaml.safe_load(read_text(path)) or {})
-    except (yaml.YAMLError, ValidationError) as error:
-        raise FileError(f"{path}: {' '.join(explain(error).split())}") from error

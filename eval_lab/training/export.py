@@ -30,6 +30,7 @@ _DYNAMIC_AXES = {
     "segments": {1: _TOKENS},
     "members": {1: torch.export.Dim("clauses"), 2: _TOKENS},
     "vector": None,
+    "other": None,
 }
 
 
@@ -45,8 +46,7 @@ def staged_part(
     with tempfile.TemporaryDirectory(dir=out) as scratch:
         stage = Path(scratch)
         for graph, module in graphs.items():
-            onnx.save(_trace(module, width), path := stage / f"{name}-{graph}.onnx")
-            quantise(path)
+            write_graph(module, width, stage / f"{name}-{graph}.onnx")
         if (out / "backbones").exists():
             (stage / "backbones").symlink_to((out / "backbones").resolve())
         spec = {"format": FORMAT, "backbone": top.backbone, "width": width, "layer": top.layer}
@@ -57,6 +57,11 @@ def staged_part(
         spec_path.write_text(text + "\n", encoding="utf-8")
         for path in [*stage.glob("*.onnx"), spec_path]:
             shutil.move(path, out / path.name)
+
+
+def write_graph(module: nn.Module, width: int, path: Path) -> None:
+    onnx.save(_trace(module, width), path)
+    quantise(path)
 
 
 class _AllLayers(nn.Module):
@@ -101,6 +106,7 @@ def _trace(module: nn.Module, width: int) -> onnx.ModelProto:
         "segments": torch.zeros(1, 9, dtype=torch.int64),
         "members": torch.ones(1, 3, 9),
         "vector": torch.ones(1, width),
+        "other": torch.ones(1, width),
     }
     names = list(inspect.signature(module.forward).parameters)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)

@@ -17,6 +17,7 @@ from lemon_agent.models.encoder import Array
 from lemon_agent.models.weights import Part
 from lemon_agent.read.matcher import DENSE_FEATURES, LEXICAL_FEATURES, Matcher
 from lemon_agent.rows import Entry, unowned_fact
+from lemon_agent.shelf import Shelf
 
 _NEED_WEIGHTS = (0.25, 0.5, 1, 2, 3, 5, 8)
 
@@ -60,9 +61,9 @@ def _cases(part: Part, source: str, profile: Profile) -> list[_Case]:
         )
         for index, text in enumerate(profile.facts)
     ]
-    matcher, cases = Matcher(part, Settings()), []
+    matcher, shelves, cases = Matcher(part, Settings()), [Shelf(entries)], []
     for query in profile.queries:
-        candidates, features = matcher.features(query.context, entries)
+        candidates, features = matcher.features(query.context, shelves)
         wanted = np.array([entries.index(entry) in query.want for entry in candidates])
         cases.append(_Case(source, features, wanted))
     return cases

@@ -118,3 +118,27 @@ class PairClassifier(nn.Module):
 
     def forward(self, states: Tensor, segments: Tensor) -> Tensor:
         return self.logits(states, segments).softmax(dim=-1)
+
+
+class PairScreen(nn.Module):
+    """Guesses from two subject vectors whether a pair is related, and so worth reading."""
+
+    def __init__(self, width: int, hidden: int = 256) -> None:
+        super().__init__()
+        self.head = nn.Sequential(
+            nn.Dropout(0.2),
+            nn.Linear(3 * width, hidden),
+            nn.GELU(),
+            nn.Dropout(0.2),
+            nn.Linear(hidden, 1),
+        )
+        self._scale = width**0.5
+
+    def logits(self, vector: Tensor, other: Tensor) -> Tensor:
+        """A correction to their closeness."""
+        a, b = self._scale * vector, self._scale * other
+        correction = self.head(torch.cat([a * b, (a - b).abs(), (a + b) / 2], dim=1))[:, 0]
+        return 8 * ((vector * other).sum(dim=1) - 0.5) + correction
+
+    def forward(self, vector: Tensor, other: Tensor) -> Tensor:
+        return self.logits(vector, other).sigmoid()

@@ -19,6 +19,7 @@ from eval_lab.training.loop import Task, by_size, fit
 from eval_lab.training.modules import PADDING, PairClassifier, VectorMap
 from eval_lab.training.reviser_calibration import best_thresholds, calibrate, rates
 from eval_lab.training.reviser_data import Pair
+from eval_lab.training.reviser_screen import add_screen
 from eval_lab.training.trunk import DEVICE, Trunk, padded
 from lemon_agent.rows import Relation
 from lemon_agent.write.reviser import MAX_FACT_TOKENS, pair_segments
@@ -140,6 +141,9 @@ def train(config: ReviserConfig, folders: Folders) -> dict[str, Any]:
     graphs: dict[str, nn.Module] = {"pair": learner.classifier, "subject": learner.subject}
     with staged_part("reviser", config.top, graphs, folders.out) as part:
         calibrate(part, validation, config.max_loss_rate)
+        if config.screen:
+            rows = [row for kept, _ in splits for row in kept]
+            add_screen(part, config.screen, rows, validation, english, config.seed, folders)
     return part.spec["training"]
 
 

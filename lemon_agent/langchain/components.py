@@ -12,6 +12,7 @@ from pydantic import NonNegativeInt
 from lemon_agent import chatlog, checks
 from lemon_agent.rows import unowned_fact
 from lemon_agent.settings import Settings
+from lemon_agent.shelf import Shelf
 from lemon_agent.steps import build_steps
 
 MessageLike = str | BaseMessage | dict[str, Any]
@@ -63,7 +64,7 @@ class CPMReranker(BaseDocumentCompressor):
     ) -> list[Document]:
         steps = build_steps(self.settings)
         sources = {steps.entry(unowned_fact(checks.storable(d.page_content))): d for d in documents}
-        ranked = steps.matcher.rank([checks.message("query", query)], list(sources))
+        ranked = steps.matcher.rank([checks.message("query", query)], [Shelf(sources)])
         return [
             sources[entry].model_copy(
                 update={"metadata": {**sources[entry].metadata, "relevance_score": score}}

@@ -1,4 +1,4 @@
-"""Gets a backbone's files, and builds its int8 graph on first use.
+"""Gets a backbone's files, and builds its int8 graphs on first use.
 
 We ship the graph with its weights stripped. Each empty tensor says in its doc string which tensor
 of the published checkpoint fills it, so that neither torch nor a second download is needed.
@@ -6,7 +6,8 @@ of the published checkpoint fills it, so that neither torch nor a second downloa
 
 import hashlib
 import logging
-import tempfile
+import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,34 +44,43 @@ class Backbone:
                 "It is needed once: check the network, HF_HOME and HF_HUB_OFFLINE."
             ) from error
 
-    def prepared_graph(self) -> Path:
+    def stages(self, cuts: Sequence[int]) -> list[Path]:
+        """Graphs that run up to each layer in `cuts`, and one that runs the rest."""
         checkpoint = self.file(CHECKPOINT).resolve()
-        source = (
-            self.folder / GRAPH
-        ).read_bytes() + f"{checkpoint} {checkpoint.stat().st_mtime}".encode()
+        source = (self.folder / GRAPH).read_bytes()
+        source += f"{checkpoint} {checkpoint.stat().st_mtime} {cuts}".encode()
         cache = cache_folder()
-        prepared = cache / f"{self.folder.name}-{hashlib.sha256(source).hexdigest()[:16]}.onnx"
+        prepared = cache / f"{self.folder.name}-{hashlib.sha256(source).hexdigest()[:16]}"
         if not prepared.exists():
             cache.mkdir(parents=True, exist_ok=True)
-            with FileLock(cache / "lock"), tempfile.TemporaryDirectory(dir=cache) as scratch:
+            with FileLock(cache / "lock"):
                 if not prepared.exists():
-                    draft = Path(scratch, GRAPH)
-                    _fill(self.folder / GRAPH, checkpoint, draft)
-                    quantise(draft)
+                    # One name for the draft, so that a killed run's is cleared by the next.
+                    shutil.rmtree(draft := cache / "draft", ignore_errors=True)
+                    draft.mkdir()
+                    _write_stages(self.folder / GRAPH, checkpoint, cuts, draft)
                     draft.replace(prepared)
-        return prepared
+        return [prepared / f"{stage}.onnx" for stage in range(len(cuts) + 1)]
 
 
-def _fill(stripped: Path, checkpoint: Path, out: Path) -> None:
-    import onnx  # slow to import, and needed only here
+def _write_stages(stripped: Path, checkpoint: Path, cuts: Sequence[int], folder: Path) -> None:
+    import onnx.utils  # slow to import, and needed only here
 
-    model = onnx.load(stripped)
-    with safe_open(checkpoint, framework="numpy") as tensors:
-        for tensor in model.graph.initializer:
-            if source := tensor.doc_string:
-                values = tensors.get_tensor(source.removesuffix(TRANSPOSED)).astype("float32")
-                tensor.raw_data = (values.T if source.endswith(TRANSPOSED) else values).tobytes()
-    onnx.save(model, out)
+    whole = onnx.load(stripped)
+    extractor, layers = onnx.utils.Extractor(whole), [out.name for out in whole.graph.output]
+    start: list[str] = []
+    for stage, end in enumerate(layers[cut] for cut in [*cuts, -1]):
+        model = extractor.extract_model(["embeddings", *start], [end])
+        model.metadata_props.extend(whole.metadata_props)
+        with safe_open(checkpoint, framework="numpy") as tensors:
+            for tensor in model.graph.initializer:
+                if source := tensor.doc_string:
+                    values = tensors.get_tensor(source.removesuffix(TRANSPOSED)).astype("float32")
+                    is_transposed = source.endswith(TRANSPOSED)
+                    tensor.raw_data = (values.T if is_transposed else values).tobytes()
+        onnx.save(model, path := folder / f"{stage}.onnx")
+        quantise(path)
+        start = [end]
 
 
 def quantise(graph: Path) -> None:

@@ -4,7 +4,7 @@ import json
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +44,7 @@ class Part:
                 self.backbone = own
         self._graphs: dict[str, Graph] = {}
 
-    @property
+    @cached_property
     def encoder(self) -> Encoder:
         sharing = [part for part in self._siblings.values() if part.backbone == self.backbone]
         with _loading, _reported(self.backbone.name):
@@ -52,9 +52,12 @@ class Part:
 
     def graph(self, name: str) -> Graph:
         if name not in self._graphs:
-            with _reported(path := Path(f"{self._prefix}-{name}.onnx")):
+            with _reported(path := self.graph_path(name)):
                 self._graphs[name] = Graph(path)
         return self._graphs[name]
+
+    def graph_path(self, name: str) -> Path:
+        return Path(f"{self._prefix}-{name}.onnx")
 
 
 _encoder = cache(Encoder)

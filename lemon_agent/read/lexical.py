@@ -1,7 +1,6 @@
 """Scores shared names and rare words, which dense vectors blur."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -9,8 +8,11 @@ from itertools import pairwise
 import numpy as np
 import snowballstemmer
 
+from lemon_agent.facts import wording
 from lemon_agent.models.encoder import Array
+from lemon_agent.rows import Entry
 from lemon_agent.settings import CACHED_ROWS
+from lemon_agent.shelf import Shelf
 
 _RUN = re.compile(r"([\u3400-\u9fff]+)|([^\W_\u3400-\u9fff]+)")
 
@@ -28,21 +30,27 @@ def terms(text: str) -> frozenset[str]:
     return frozenset(found)
 
 
-_fact_terms = lru_cache(CACHED_ROWS)(terms)
+def _fact_terms(entry: Entry) -> frozenset[str]:
+    return terms(wording(entry.fact))
 
 
-def overlap(query: str, texts: Sequence[str], rarity: Mapping[str, float]) -> Array:
-    """For each text: the weight of the rarest term it shares with `query`, and that of all of them.
+def overlap(query: str, shelves: Sequence[Shelf], rarity: Mapping[str, float]) -> Array:
+    """For each entry: the weight of the rarest term it shares with `query`, and of all of them.
 
-    `rarity` runs from 0 to 1 and lists common terms alone. A term counts for less the more of
-    `texts` hold it.
+    `rarity` runs from 0 to 1 and lists common terms alone. A term counts for less the more entries
+    hold it.
     """
-    asked = terms(query)
-    shared = [asked & _fact_terms(text) for text in texts]
-    holders = Counter(term for common in shared for term in common)
-    weight = {term: rarity.get(term, 1.0) ** 2 / (1 + np.log(n)) for term, n in holders.items()}
-    scores = np.zeros((len(texts), 2))
-    for row, common in zip(scores, shared, strict=True):
-        if weights := sorted(weight[term] for term in common):
-            row[:] = weights[-1], np.log1p(sum(weights))
-    return scores
+    starts = np.cumsum([0, *map(len, shelves)])
+    rarest, total = np.zeros((2, starts[-1]))
+    for term in sorted(terms(query)):
+        holders = [
+            start + np.fromiter(places, np.intp, len(places))
+            for start, shelf in zip(starts, shelves, strict=False)
+            if (places := shelf.places(_fact_terms, term))
+        ]
+        if holders:
+            rows = np.concatenate(holders)
+            weight = rarity.get(term, 1.0) ** 2 / (1 + np.log(len(rows)))
+            rarest[rows] = np.maximum(rarest[rows], weight)
+            total[rows] += weight
+    return np.column_stack([rarest, np.log1p(total)])

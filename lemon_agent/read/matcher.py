@@ -1,15 +1,20 @@
 """Context-persona matching (CPM): how well each stored fact fits a conversation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import chain
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
-from lemon_agent.facts import wording
 from lemon_agent.models.encoder import Array
+from lemon_agent.models.parallel import side_by_side
 from lemon_agent.models.weights import Part
 from lemon_agent.read import lexical
-from lemon_agent.rows import Entry, Projection
+from lemon_agent.rows import Entry
 from lemon_agent.settings import DENSE_CANDIDATES, LEXICAL_CANDIDATES, Settings
+from lemon_agent.shelf import Projection, Shelf, highest
 
 CONTEXT_TURNS = 3
 _LATEST_CHARS, _EARLIER_CHARS, _OLDER_CHARS = 800, 160, 600
@@ -18,48 +23,64 @@ _LATEST_CHARS, _EARLIER_CHARS, _OLDER_CHARS = 800, 160, 600
 DENSE_FEATURES = ("cpm", "cosine", "need", "is_bot")
 LEXICAL_FEATURES = ("latest_rarest", "latest_all", "older_rarest", "older_all")
 
+_stored_vector = attrgetter("vector")
+
 
 class Matcher:
     def __init__(self, part: Part, settings: Settings) -> None:
         self._part, self._settings = part, settings
-        self.personas = Projection(lambda entry: part.graph("persona")(vector=entry.vector)[0])
 
-    def rank(self, context: Sequence[str], entries: Sequence[Entry]) -> list[tuple[Entry, float]]:
-        """The candidates among `entries`, best first, with scores from 0 to 1."""
-        if not entries:
+    def rank(self, context: Sequence[str], shelves: Sequence[Shelf]) -> list[tuple[Entry, float]]:
+        """The candidates on `shelves`, best first, with scores from 0 to 1."""
+        if not (filled := [shelf for shelf in shelves if shelf]):
             return []
-        candidates, features = self.features(context, entries)
-        scores = np.clip(self._score(features), 0, 1)
-        return [(candidates[i], float(scores[i])) for i in np.argsort(-scores, kind="stable")]
+        candidates, features = self.features(context, filled)
+        scores = np.clip(self._score(features), 0, 1).tolist()
+        return sorted(zip(candidates, scores, strict=True), key=lambda pair: -pair[1])
 
     def features(
-        self, context: Sequence[str], entries: Sequence[Entry]
+        self, context: Sequence[str], shelves: Sequence[Shelf]
     ) -> tuple[list[Entry], dict[str, Array]]:
-        """Dense search and shared words pick the candidates; the CPM reads only those."""
+        """Dense search and shared words pick the candidates; the CPM ranks only those."""
+
+        def products(project: Projection, vector: Array) -> Array:
+            return np.concatenate([shelf.matrix(project) @ vector for shelf in shelves])
+
         turns = recent_turns(context)
         encodings = [self._part.encoder.encode(turn) for turn in turns]
-        features = {"cosine": np.array([entry.vector for entry in entries]) @ encodings[0].vector}
-        chosen = np.argsort(-features["cosine"])[:DENSE_CANDIDATES]
+        reads: list[Callable[[], Any]] = [lambda: encodings[0].vector]
+        if self._settings.rerank:
+            states = side_by_side([partial(e.states, self._part.layer) for e in encodings])
+            reads.append(partial(self._read_context, states))
+        latest, *cpm = side_by_side(reads)
+
+        features = {"cosine": products(_stored_vector, latest)}
+        chosen = highest(features["cosine"], DENSE_CANDIDATES)
         if self._settings.lexical:
-            texts, rarity = [wording(entry.fact) for entry in entries], self._part.spec["rarity"]
+            rarity = self._part.spec["rarity"]
             # Older turns count against a fact: the conversation has already covered it.
             older = " ".join(context[:-CONTEXT_TURNS])[-_OLDER_CHARS:]
-            overlaps = [lexical.overlap(query, texts, rarity) for query in (turns[0], older)]
+            overlaps = [lexical.overlap(query, shelves, rarity) for query in (turns[0], older)]
             features |= zip(LEXICAL_FEATURES, np.hstack(overlaps).T, strict=True)
-            chosen = np.union1d(chosen, np.argsort(-features["latest_all"])[:LEXICAL_CANDIDATES])
+            chosen = np.union1d(chosen, highest(features["latest_all"], LEXICAL_CANDIDATES))
 
-        candidates = [entries[index] for index in chosen]
+        entries = list(chain.from_iterable(shelf.entries for shelf in shelves))
+        candidates = [entries[index] for index in chosen.tolist()]
         features = {name: values[chosen] for name, values in features.items()}
-        if self._settings.rerank:
-            states = [encoding.states[self._part.layer] for encoding in encodings]
-            vector, need = self._part.graph("context")(
-                states=np.concatenate(states), segments=turn_segments(list(map(len, states)))
-            )
-            features["cpm"] = self.personas(candidates) @ vector
+        if cpm:
+            [(vector, need)] = cpm
+            features["cpm"] = products(self.persona, vector)[chosen]
             # The log of a probability: it silences a context that needs no fact, and lifts none.
             features["need"] = np.full(len(chosen), -np.logaddexp(0, -need))
             features["is_bot"] = np.array([entry.fact.speaker == "bot" for entry in candidates])
         return candidates, features
+
+    def persona(self, entry: Entry) -> Array:
+        return self._part.graph("persona")(vector=entry.vector)[0]
+
+    def _read_context(self, states: Sequence[Array]) -> list[Array]:
+        segments = turn_segments(list(map(len, states)))
+        return self._part.graph("context")(states=np.concatenate(states), segments=segments)
 
     def _score(self, features: dict[str, Array]) -> Array:
         if not self._settings.rerank:

@@ -5,13 +5,18 @@ from collections.abc import Iterable, Iterator
 from lemon_agent.facts import Fact
 from lemon_agent.rows import Entry
 from lemon_agent.settings import STANDING_BUDGET_CHARS
+from lemon_agent.shelf import Shelf
 
 
-def standing_facts(persona: Iterable[Entry], stored: Iterable[Entry]) -> list[Fact]:
+def standing_facts(persona: Iterable[Fact], stored: Iterable[Shelf]) -> list[Fact]:
     """The persona in its given order, then instructions: pinned ones first, then the newest."""
-    instructions = [entry.fact for entry in stored if entry.fact.standing]
+    instructions = [entry.fact for shelf in stored for entry in shelf.find(_is_standing, True)]
     instructions.sort(key=lambda fact: (fact.pinned, fact.said_at), reverse=True)
-    return [*_within_budget(entry.fact for entry in persona), *_within_budget(instructions)]
+    return [*_within_budget(persona), *_within_budget(instructions)]
+
+
+def _is_standing(entry: Entry) -> list[bool]:
+    return [entry.fact.standing]
 
 
 def _within_budget(facts: Iterable[Fact]) -> Iterator[Fact]:

@@ -12,12 +12,12 @@ class LedgerCache:
         self._ledgers: OrderedDict[str, tuple[Ledger, str | None, int]] = OrderedDict()
         self._lock = threading.Lock()
 
-    def take(self, user_id: str, version: str | None) -> Ledger | None:
-        """Remove the user's ledger, and give it if it is at `version`."""
+    def take(self, user_id: str) -> tuple[Ledger, str | None]:
+        """Remove the user's ledger, and give it with its version. An unknown one is empty."""
         with self._lock:
-            ledger, cached_version, rows = self._ledgers.pop(user_id, (None, None, 0))
+            ledger, version, rows = self._ledgers.pop(user_id, None) or (Ledger(), None, 0)
             self._rows -= rows
-        return ledger if cached_version == version else None
+        return ledger, version
 
     def give_back(self, user_id: str, version: str | None, ledger: Ledger) -> None:
         rows = len(ledger) + 1  # users with no facts must count for something

@@ -13,6 +13,9 @@ from lemon_agent.store.database import BATCH_ROWS, Database, Location, pages, wr
 from lemon_agent.store.ledger import Ledger
 
 _COLLECTION_NAME = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9._-]{1,510}[a-zA-Z0-9]")
+# In place of a version: we have moved this user's head, and nobody else can open the folder to see
+# it move again. Leaving it alone spares each later write a row.
+_OURS = "ours"
 
 
 class Store:
@@ -42,15 +45,17 @@ class Store:
         """The user's rows, to this thread alone. Edits are committed at the end, or not at all."""
         with self._database.lock(user_id):
             with self._collection("read") as collection:
-                version = self._version(collection, user_id)
-                ledger = self._cache.take(user_id, version)
-                if ledger is None:
-                    ledger = Ledger(self._rows(collection, user_id))
+                ledger, version = self._cache.take(user_id)
+                if self.is_shared or version is None:
+                    stored_version = self._version(collection, user_id)
+                    if version != stored_version:
+                        ledger.catch_up(self._rows(collection, user_id))
+                    version = stored_version
             yield ledger
             if ledger.written or ledger.removed:
-                self._commit(user_id, ledger)
-                if self.is_shared:
-                    return  # another process may have written between our read and our write
+                self._commit(user_id, ledger, move_head=version != _OURS)
+                # On a server, another process may have written just before we did.
+                version = None if self.is_shared else _OURS
             self._cache.give_back(user_id, version, ledger)
 
     def add(self, rows_by_user: Mapping[str, Sequence[Row]]) -> None:
@@ -66,7 +71,7 @@ class Store:
 
     def remove_user(self, user_id: str) -> None:
         with self._database.lock(user_id), self._collection("write to") as collection:
-            self._cache.take(user_id, None)
+            self._cache.take(user_id)
             collection.delete(where={"user_id": user_id})
 
     def purge(self) -> None:
@@ -111,26 +116,25 @@ class Store:
             if owners.setdefault(row.id, row.user_id) != row.user_id:
                 raise ValueError(f"the id {row.id} belongs to another user; nothing was loaded")
 
-    def _version(self, collection: Any, user_id: str) -> str | None:
-        if not self.is_shared:
-            return None
+    @staticmethod
+    def _version(collection: Any, user_id: str) -> str:
         heads = collection.get([records.head_id(user_id)], include=["metadatas"])["metadatas"]
-        return heads[0]["version"] if heads else None
+        return heads[0]["version"] if heads else ""
 
     @staticmethod
     def _rows(collection: Any, user_id: str) -> list[Row]:
         found = (record for page in pages(collection, {"user_id": user_id}) for record in page)
         return [row for record in found if (row := records.from_record(record))]
 
-    def _commit(self, user_id: str, ledger: Ledger) -> None:
+    def _commit(self, user_id: str, ledger: Ledger, move_head: bool) -> None:
         """One upsert, so that a crash cannot leave half a replacement. An import may need more."""
         removed = sorted(ledger.removed)
         batch = [records.to_record(row, self._width) for row in ledger.written.values()]
         batch += [records.tombstone(row_id, user_id, self._width) for row_id in removed]
         with self._collection("write to") as collection:
             for start in range(0, len(batch), BATCH_ROWS):
-                head = records.new_head(user_id, self._width)
-                write(collection, [*batch[start : start + BATCH_ROWS], head])
+                head = [records.new_head(user_id, self._width)] if move_head else []
+                write(collection, [*batch[start : start + BATCH_ROWS], *head])
             if removed:
                 collection.delete(where={"$and": [{"user_id": user_id}, {"kind": "forgotten"}]})
         ledger.written.clear()

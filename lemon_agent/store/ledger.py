@@ -1,13 +1,14 @@
 """One user's rows, and the rules by which they change."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import count
 
 from lemon_agent.facts import Change, Fact, plain_wording
 from lemon_agent.rows import Entry, Owner, Receipt, Relation, Row
+from lemon_agent.shelf import Shelf
 
 
 class Ledger:
@@ -18,9 +19,8 @@ class Ledger:
         self.receipts: set[Receipt] = set()
         self.written: dict[str, Row] = {}
         self.removed: set[str] = set()
-        for row in rows:
-            self.put(row)
-        self.written.clear()
+        self._shelves: defaultdict[str | None, Shelf] = defaultdict(Shelf)
+        self.catch_up(rows)
 
     def __len__(self) -> int:
         return len(self.entries) + len(self.receipts)
@@ -28,9 +28,24 @@ class Ledger:
     def __contains__(self, row: Row) -> bool:
         return row.id in self.entries if isinstance(row, Entry) else row in self.receipts
 
+    def catch_up(self, rows: Iterable[Row]) -> None:
+        """Become what the store holds now. Entries that are as they were stay on their shelves."""
+        gone, self.receipts = set(self.entries), set()
+        for row in rows:
+            gone.discard(row.id)
+            if not (isinstance(row, Entry) and self._holds_copy_of(row)):
+                self.put(row)
+        for fact_id in gone:
+            self._unshelve(self.entries.pop(fact_id))
+        self.written.clear()
+
     def put(self, row: Row) -> None:
         if isinstance(row, Entry):
+            if row.id in self.entries:
+                self._unshelve(self.entries[row.id])
             self.entries[row.id] = row
+            if not row.replaced_by:
+                self.shelf(Owner.of(row.fact)).add(row)
         else:
             self.receipts.add(row)
         self.written[row.id] = row
@@ -41,7 +56,13 @@ class Ledger:
         return self.entries[fact_id]
 
     def current(self, owner: Owner) -> list[Entry]:
-        return [e for e in self.entries.values() if not e.replaced_by and owner.owns(e.fact)]
+        """In the order in which they were first stored."""
+        shelved = set(self.shelf(owner).entries)
+        return [entry for entry in self.entries.values() if entry in shelved]
+
+    def shelf(self, owner: Owner) -> Shelf:
+        """The current entries, to search."""
+        return self._shelves[owner.side]
 
     def history(self, fact_id: str) -> list[Entry]:
         """All that led up to a fact, newest first."""
@@ -53,15 +74,22 @@ class Ledger:
             lineage += replaced.pop(entry.id, [])
         return sorted(lineage[1:], key=lambda e: (e.fact.replaced_at, e.fact.said_at), reverse=True)
 
-    def apply(self, new: Entry, relations: Mapping[Entry, Relation]) -> Change:
-        """Write `new`, given how it relates to current entries."""
+    def apply(
+        self, new: Entry, relations: Mapping[Entry, Relation], same_message: Container[str]
+    ) -> Change:
+        """Write `new`, given how it relates to current entries.
+
+        It leaves alone the ids in `same_message`, since one message seldom contradicts itself:
+        "I moved to Porto. I live by the river."
+        """
         duplicates: list[Entry] = []
         outdated: list[Entry] = []
         newer: list[Entry] = []
         for stored, relation in relations.items():
+            same_breath = stored.id in same_message and stored.fact.said_at == new.fact.said_at
             if relation != Relation.REPLACES:
                 duplicates.append(stored)
-            elif not (new.fact.pinned or stored.fact.pinned or self._same_breath(new, stored)):
+            elif not (new.fact.pinned or stored.fact.pinned or same_breath):
                 (newer if new.fact.said_at < stored.fact.said_at else outdated).append(stored)
 
         if duplicates:
@@ -112,7 +140,7 @@ class Ledger:
 
     def forget(self, fact_id: str) -> None:
         for entry in [*self.history(fact_id), self.get(fact_id)]:
-            del self.entries[entry.id]
+            self._unshelve(self.entries.pop(entry.id))
             self.removed.add(entry.id)
 
     def _is_outdated_by(self, row: Row, successor: Row) -> bool:
@@ -121,9 +149,13 @@ class Ledger:
         ours = self.entries[row.id].fact
         return not (ours.pinned or ours.replaced_at) and ours.said_at <= successor.fact.said_at
 
-    def _same_breath(self, new: Entry, stored: Entry) -> bool:
-        """One message seldom contradicts itself: "I moved to Porto. I live by the river"."""
-        return stored.id in self.written and stored.fact.said_at == new.fact.said_at
+    def _holds_copy_of(self, entry: Entry) -> bool:
+        held = self.entries.get(entry.id)
+        return bool(held and (held.fact, held.replaced_by) == (entry.fact, entry.replaced_by))
+
+    def _unshelve(self, entry: Entry) -> None:
+        if not entry.replaced_by:
+            self.shelf(Owner.of(entry.fact)).remove(entry)
 
     def _retire(self, entry: Entry, successor_id: str, at: datetime) -> Fact:
         retired = Entry(replace(entry.fact, replaced_at=at), entry.vector, successor_id)

@@ -75,7 +75,7 @@ def head_id(user_id: str) -> str:
 
 
 def new_head(user_id: str, width: int) -> Record:
-    """Changes with every write, which tells other processes that their cache is stale."""
+    """A new version tells other processes that their cache is stale."""
     return _marker(head_id(user_id), user_id, width, kind="head", version=uuid.uuid4().hex)
 
 

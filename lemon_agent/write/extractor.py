@@ -5,11 +5,13 @@ The model reads each clause within its message, since "I am a pilot" is no fact 
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from lemon_agent.facts import Speaker, Statement
 from lemon_agent.models.encoder import Array
+from lemon_agent.models.parallel import side_by_side
 from lemon_agent.models.weights import Part
 from lemon_agent.write.clauses import Clause, length, tidy
 
@@ -39,8 +41,8 @@ class Extractor:
         scores = [np.zeros((0, 4))]
         for window in windows(text, clauses):
             message = encode(text[window[0].start : window[-1].end])
-            asked = [encode(question).states[layer]] if question else []
-            states = np.concatenate([*asked, message.states[layer]])
+            read = [encode(question), message] if question else [message]
+            states = np.concatenate(side_by_side([partial(e.states, layer) for e in read]))
             segments, members = layout(window, message.offsets, len(states), speaker)
             scores += self._part.graph("clauses")(states=states, segments=segments, members=members)
             question = ""

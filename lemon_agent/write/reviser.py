@@ -1,15 +1,18 @@
 """Says how a new fact relates to those already stored."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 
 from lemon_agent.facts import wording
 from lemon_agent.models.encoder import Array
+from lemon_agent.models.parallel import side_by_side
 from lemon_agent.models.weights import Part
-from lemon_agent.rows import Entry, Projection, Relation
+from lemon_agent.rows import Entry, Relation
 from lemon_agent.settings import REVISION_CANDIDATES
+from lemon_agent.shelf import Projection, Shelf, highest
 
 MAX_FACT_TOKENS = 64
 DUPLICATES = [Relation.SAME, Relation.SAYS_LESS, Relation.SAYS_MORE]
@@ -19,7 +22,7 @@ _LONG_PAIR_TOKENS, _LONG_PAIR_COSINE = 26, 0.8
 
 
 class Judge(Protocol):
-    def judge(self, new: Entry, known: Sequence[Entry]) -> dict[Entry, Relation]:
+    def judge(self, new: Entry, known: Shelf) -> dict[Entry, Relation]:
         """For each related entry in `known`, what the later of the two does to the earlier."""
 
 
@@ -28,29 +31,44 @@ class Reviser:
 
     def __init__(self, part: Part) -> None:
         self._part = part
-        # Trained so that "I'm single" lies near "my wife and I", as the backbone alone does not.
-        self._subjects = Projection(self._subject)
 
-    def judge(self, new: Entry, known: Sequence[Entry]) -> dict[Entry, Relation]:
+    def judge(self, new: Entry, known: Shelf) -> dict[Entry, Relation]:
         if not known:
             return {}
-        closeness = self._subjects(known) @ self._subject(new)
-        relations = {}
-        for index in np.argsort(-closeness)[:REVISION_CANDIDATES]:
-            if closeness[index] >= self._part.spec["min_closeness"]:
-                stored = known[index]
-                pair = (new, stored) if new.fact.said_at < stored.fact.said_at else (stored, new)
-                scores = self.score(*(wording(entry.fact) for entry in pair))
-                if relation := decide(scores, self._thresholds(new, stored)):
-                    relations[stored] = relation
-        return relations
+        subjects, subject = known.matrix(self.subject), self.subject(new)
+        closeness = subjects @ subject
+        close = [
+            known.entries[place]
+            for place in highest(closeness, REVISION_CANDIDATES)
+            if closeness[place] >= self._part.spec["min_closeness"]
+            and self._passes_screen(subject, subjects[place])
+        ]
+        relations = side_by_side([partial(self._relation, new, stored) for stored in close])
+        return {stored: found for stored, found in zip(close, relations, strict=True) if found}
+
+    def subject(self, entry: Entry) -> Array:
+        """Trained so that "I'm single" lies near "my wife and I", unlike the stored vectors."""
+        return self._part.graph("subject")(vector=entry.vector)[0]
+
+    def screen(self, first: Array, second: Array) -> float:
+        """From two subjects alone, the probability that reading the pair finds a relation."""
+        return float(self._part.graph("screen")(vector=first, other=second)[0])
 
     def score(self, earlier: str, later: str) -> Array:
         """The probability of each `Relation`."""
         pair = [self._part.encoder.encode(text) for text in (earlier, later)]
-        states = np.concatenate([side.states[self._part.layer][:MAX_FACT_TOKENS] for side in pair])
+        states = np.concatenate([side.states(self._part.layer)[:MAX_FACT_TOKENS] for side in pair])
         segments = pair_segments(pair[0].ids, pair[1].ids)
         return self._part.graph("pair")(states=states, segments=segments)[0]
+
+    def _passes_screen(self, first: Array, second: Array) -> bool:
+        floor = self._part.spec.get("min_screen")  # weights may have been trained without one
+        return floor is None or self.screen(first, second) >= floor
+
+    def _relation(self, new: Entry, stored: Entry) -> Relation:
+        pair = (new, stored) if new.fact.said_at < stored.fact.said_at else (stored, new)
+        scores = self.score(*(wording(entry.fact) for entry in pair))
+        return decide(scores, self._thresholds(new, stored))
 
     def _thresholds(self, first: Entry, second: Entry) -> dict[str, float]:
         """A merge drops one wording, so the more the two differ, the surer it must be."""
@@ -61,9 +79,6 @@ class Reviser:
         elif tokens > _LONG_PAIR_TOKENS and cosine < _LONG_PAIR_COSINE:
             thresholds["duplicate"] = np.inf  # long remarks on one subject look alike to the model
         return thresholds
-
-    def _subject(self, entry: Entry) -> Array:
-        return self._part.graph("subject")(vector=entry.vector)[0]
 
 
 def pair_segments(earlier: Sequence[int], later: Sequence[int]) -> Array:
@@ -85,13 +100,13 @@ def decide(scores: Array, thresholds: dict[str, float]) -> Relation:
 class CosineRule:
     """The paper's rule: a fact replaces its nearest neighbour if the two are close enough."""
 
-    def __init__(self, embed: Callable[[Sequence[Entry]], Array], threshold: float) -> None:
+    def __init__(self, embed: Projection, threshold: float) -> None:
         self._embed, self._threshold = embed, threshold
 
-    def judge(self, new: Entry, known: Sequence[Entry]) -> dict[Entry, Relation]:
+    def judge(self, new: Entry, known: Shelf) -> dict[Entry, Relation]:
         if not known:
             return {}
-        cosines = self._embed(known) @ self._embed([new])[0]
+        cosines = known.matrix(self._embed) @ self._embed(new)
         if cosines.max() < self._threshold:
             return {}
-        return {known[int(cosines.argmax())]: Relation.REPLACES}
+        return {known.entries[int(cosines.argmax())]: Relation.REPLACES}

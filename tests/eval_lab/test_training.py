@@ -9,6 +9,7 @@ import torch
 import yaml
 from transformers import BertTokenizer, ErnieConfig, ErnieModel
 
+from eval_lab import configfile
 from eval_lab.cli import main
 from eval_lab.datasets import labelled
 from eval_lab.training import config
@@ -65,6 +66,7 @@ def test_the_papers_configs_train_and_load_on_a_stand_in(stand_in, data, tmp_pat
     reviser["data"]["labelled"] = own_file(tmp_path, labelled.Revision, 150)
     for later_pass in reviser["refine"]:
         later_pass["labelled"] = reviser["data"]["labelled"]
+    reviser["screen"]["chat_facts"] = 20
     extractor["refine"] = {"labelled": extractor["data"]["labelled"], "epochs": 1}
     matcher["data"] |= {"labelled": own_file(tmp_path, labelled.Profile, 100), "msc": ["valid"]}
     matcher["refine"] = {"labelled": matcher["data"]["labelled"], "summaries_per_epoch": 5}
@@ -79,6 +81,7 @@ def test_the_papers_configs_train_and_load_on_a_stand_in(stand_in, data, tmp_pat
     report = json.loads((weights / "extractor.json").read_text())["training"]
     assert len(report["stage 1"]["validation"]) == len(report["stage 2"]["validation"]) == 5
     assert list(report["stage 2"]["table 3"]) == ["ACC", "Precision", "Recall", "F1"]
+    assert "min_screen" in json.loads((weights / "reviser.json").read_text())
     for settings in (Settings(), Settings.paper()):
         with PersonaMemory(
             tmp_path / "memory", settings=replace(settings, weights=weights)
@@ -105,7 +108,7 @@ def test_onnx_agrees_with_torch(tmp_path):
         for text, expected in zip(texts, batched.numpy(), strict=True):
             encoding = part.encoder.encode(text)
             segments = turn_segments([len(encoding.ids)])
-            context, _ = part.graph("context")(states=encoding.states[top.layer], segments=segments)
+            context, _ = part.graph("context")(states=encoding.states(top.layer), segments=segments)
             assert encoding.ids == trunk[text].ids
             assert encoding.vector @ vectors[text].states >= 0.99
             assert context @ expected >= 0.99
@@ -161,7 +164,7 @@ def test_two_votes_of_five_make_a_positive_unless_the_turn_is_labelled_otherwise
 )
 def test_every_committed_config_loads(path):
     kind = config.BY_PART.get(path.parent.name) or config.BY_PART[path.stem]
-    assert config.load(kind, path) != kind()
+    assert configfile.load(kind, path) != kind()
 
 
 @pytest.mark.parametrize(
@@ -170,6 +173,9 @@ def test_every_committed_config_loads(path):
         ("top: {dept: 2}", "top.dept"),
         ("data: {msc: [test]}", "not for training"),
         ("a: [", "line 1"),
+        ("a: 2024-13-01", "config.yaml: month"),
+        pytest.param("[" * 5_000, "the limit is 50 levels", id="deep"),
+        pytest.param("#" * 2**21, "the limit is 1,048,576", id="large"),
     ],
 )
 def test_a_bad_config_names_its_fault(tmp_path, capsys, content, cause):

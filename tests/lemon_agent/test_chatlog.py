@@ -58,6 +58,38 @@ def test_ingest_stores_both_dates_and_questions(memory):
     assert seen == [(1, 3), (2, 3), (3, 3)]
 
 
+def test_ingest_in_batches_stores_what_observe_would(anywhere, monkeypatch):
+    monkeypatch.setattr("lemon_agent.writer.INGEST_BATCH_CHARS", 60)
+    said = ["I live in Leeds.", "I live in Porto.", "I keep bees.", "Hi!", "I keep bees."]
+    log = [
+        {"role": role, "content": text, "timestamp": "2020-01-01"}
+        for text in said
+        for role in ("user", "bot")
+    ]
+    singly = [
+        change
+        for m in conversations(log)[0]
+        for change in anywhere.observe(
+            m.text, user_id="bo", speaker=m.speaker, at=m.at, in_reply_to=m.in_reply_to
+        )
+    ]
+    batched = anywhere.ingest(log, user_id="ana")
+    assert [(c.action, c.fact.text) for c in batched] == [(c.action, c.fact.text) for c in singly]
+    assert {change.action for change in batched} == {"added", "replaced", "refreshed"}
+    assert texts(anywhere) == texts(anywhere, "bo")
+
+
+def test_an_interrupted_ingest_keeps_what_it_reported_and_resumes(memory, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("lemon_agent.writer.INGEST_BATCH_CHARS", 1)
+    with pytest.raises(KeyboardInterrupt):
+        memory.ingest(LOG, user_id="ana", progress=interrupt)
+    assert texts(memory) == ["I live in Leeds."]
+    assert [change.fact.text for change in memory.ingest(LOG, user_id="ana")] == ["A nurse."]
+
+
 def test_a_second_ingest_adds_only_what_is_new(memory):
     memory.ingest(LOG, user_id="ana")
     assert memory.ingest(LOG, user_id="ana") == []
@@ -93,7 +125,8 @@ def test_langchain_messages_keep_their_ids(memory):
         (b'{"role": "user", "content": "caf\xe9"}', "not UTF-8"),
         (b'{"role": "user", "content": "%s"}' % (b"x" * 100_001), "limit is 100,000"),
         (b'{"messages": 3}', "must be a list"),
-        (b"[" * 5_000, "nested too deeply"),
+        (b"[" * 51, "nested too deeply; the limit is 50"),
+        (b"9" * 5_000, "digits"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

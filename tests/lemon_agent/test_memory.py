@@ -1,8 +1,11 @@
+import asyncio
+import threading
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
 from lemon_agent import LemonError, PersonaMemory, Settings
+from lemon_agent.store.cache import LedgerCache
 from tests.helpers import texts
 
 
@@ -103,6 +106,22 @@ def test_agents_share_the_user_but_not_themselves(place):
 async def test_async_twins(memory):
     [change] = await memory.aobserve("I work as a welder.", user_id="ana")
     assert (await memory.arecall("What's my job?", user_id="ana")).user[0].id == change.fact.id
+
+
+async def test_a_slow_memory_does_not_block_the_event_loop(memory, monkeypatch):
+    loop_ran, take = threading.Event(), LedgerCache.take
+
+    def slow(*args):
+        assert loop_ran.wait(30)
+        return take(*args)
+
+    monkeypatch.setattr(LedgerCache, "take", slow)
+    calls = asyncio.gather(
+        *(twin("Hi", user_id="ana") for twin in (memory.aobserve, memory.arecall))
+    )
+    await asyncio.sleep(0.01)
+    loop_ran.set()
+    await calls
 
 
 def test_a_closed_memory_says_so(memory):

@@ -4,11 +4,11 @@ import pytest
 import yaml
 
 from eval_lab.cli import main
+from eval_lab.configfile import load
 from eval_lab.selfchat.config import SelfChatConfig
 from eval_lab.selfchat.folder import Run, locked
 from eval_lab.selfchat.script import write_scripts
 from eval_lab.selfchat.topics import TOPICS
-from eval_lab.training.config import load
 from lemon_agent import Settings
 from tests.eval_lab.selfchat.runs import READER, ROOT, config, invented_run, settings
 from tests.servers import free_port

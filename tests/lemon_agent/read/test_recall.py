@@ -2,7 +2,9 @@ import pytest
 
 from lemon_agent import PersonaMemory, Settings
 from lemon_agent.read.lexical import overlap
+from lemon_agent.rows import Entry, unowned_fact
 from lemon_agent.settings import STANDING_BUDGET_CHARS
+from lemon_agent.shelf import Shelf
 
 FACTS = [
     "I live in Leeds.",
@@ -71,9 +73,11 @@ def test_a_name_is_found_past_the_dense_candidates(folder, monkeypatch):
 
 
 def test_rare_terms_outweigh_common_ones():
-    (rare, _), (common, _), (none, _) = overlap(
-        "the kayaks", ["a kayak", "the end", "x"], {"the": 0.1}
-    )
+    shelves = [
+        Shelf(Entry(unowned_fact(text), None) for text in texts)
+        for texts in (["a kayak"], ["the end", "x"])
+    ]
+    (rare, _), (common, _), (none, _) = overlap("the kayaks", shelves, {"the": 0.1})
     assert rare > common > none == 0
 
 

@@ -214,6 +214,9 @@ def test_the_cache_evicts_the_least_recent_user():
     cache = LedgerCache(max_rows=5)
     for user in "abc":
         cache.give_back(user, "v1", Ledger([Receipt("r", user)]))
-    assert cache.take("a", "v1") is None
-    assert cache.take("b", "v2") is None
-    assert len(cache.take("c", "v1")) == 1
+    taken = [cache.take(user) for user in "abc"]
+    assert [(len(ledger), version) for ledger, version in taken] == [
+        (0, None),
+        (1, "v1"),
+        (1, "v1"),
+    ]
