@@ -17,6 +17,7 @@ from lemon_agent import PersonaMemory, Settings
 
 T = TypeVar("T")
 Table = dict[str, dict[str, Estimate]]  # by system, then by measure
+Figures = Mapping[str, Mapping[str, object]]  # the same, with or without intervals
 
 OURS = "lemon-agent"
 

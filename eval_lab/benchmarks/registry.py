@@ -3,8 +3,8 @@
 import importlib
 from collections.abc import Callable
 
-from eval_lab.benchmarks import extraction, recall, revision
-from eval_lab.benchmarks.harness import Bench, Table
+from eval_lab.benchmarks import extraction, recall, revision, scale, speed
+from eval_lab.benchmarks.harness import Bench, Figures, Table
 from lemon_agent.errors import needs_extra
 
 
@@ -29,7 +29,9 @@ BENCHMARKS: dict[str, Callable[[Bench], Table]] = {
     "prefeval": recall.preferences,
     "locomo": recall.long_conversations,
 }
-ON_REQUEST = {
+ON_REQUEST: dict[str, Callable[[Bench], Figures]] = {
+    "speed": speed.beside_mem0,
+    "scale": scale.growth,
     "generator": _heavy("generator", "table"),
     "serving": _heavy("serving", "throughput"),
 }

@@ -1,12 +1,16 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from eval_lab import metrics
+from eval_lab.benchmarks import scale, speed
 from eval_lab.benchmarks.extraction import Case
+from eval_lab.benchmarks.workload import Workload
 from eval_lab.cli import main
 from eval_lab.datasets import labelled
+from eval_lab.datasets.dialogue import Turn
 
 
 def bench(capsys, *args):
@@ -83,3 +87,21 @@ def test_an_interval_is_wider_when_values_come_in_clusters():
     apart = metrics.mean([[n % 2] for n in range(100)])
     assert together.value == apart.value == 0.5
     assert together.high - together.low > 2 * (apart.high - apart.low)
+
+
+def test_speed_runs_in_fresh_processes(data, capsys, monkeypatch):
+    monkeypatch.setattr(speed, "ROUNDS", 1)
+    table = bench(capsys, "speed", "--no-baselines", "--data", data)
+    assert table["speed"] == ["lemon-agent", "lemon-agent, three turns"]
+    assert all(float(cell) > 0 for cell in table["one turn, p95 ms"] + table["peak memory, MB"])
+
+
+def test_scale_compares_small_with_large(data, capsys, monkeypatch):
+    for name, size in {"USERS": 3, "FACTS_EACH": 2, "FACTS": 10, "CHARS": 100}.items():
+        monkeypatch.setattr(scale, name, size)
+    turns = [Turn("user", f"I own {number} goats.") for number in range(20)]
+    work = replace(Workload.read(data), messages=turns)
+    monkeypatch.setattr(Workload, "read", lambda _: work)
+    table = bench(capsys, "scale")
+    assert table["% of the facts that ingest and observe share"][-1] == "100.0"
+    assert {"turn, ms: 1 facts, 10", "ingest, s: 2 messages, 20"} <= set(table)
