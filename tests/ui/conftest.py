@@ -17,7 +17,8 @@ def _running(folder, model):
             model.recover()
             demo.stop()
     log = demo.log.read_text()
-    assert "CALLED OUT" not in log and "Traceback" not in log, log
+    assert "Traceback" not in log, log
+    assert not demo.refused.read_text()
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 """The demo in a process of its own, a scripted model behind it, and a visitor in front."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -10,25 +9,14 @@ from http.server import BaseHTTPRequestHandler
 
 from playwright.sync_api import expect
 
+from tests.helpers import loopback_only
 from tests.servers import free_port
 
 expect.set_options(timeout=60_000)
 
-# `lemon-demo`, except that it refuses and reports any attempt to reach another machine.
-_WATCHED = """
-import sys
-def watch(event, args):
-    if event == "socket.getaddrinfo":
-        host = args[0]
-    elif event in ("socket.connect", "socket.sendto") and isinstance(args[1], tuple):
-        host = args[1][0]
-    else:
-        return
-    if host != "127.0.0.1":
-        print("CALLED OUT to", host, file=sys.stderr, flush=True)
-        raise OSError("loopback only")
-sys.addaudithook(watch)
-import signal
+# `lemon-demo`, open to Ctrl+C.
+_INTERRUPTIBLE = """
+import signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 from lemon_ui.cli import main
 sys.exit(main())
@@ -91,13 +79,14 @@ class Demo:
         self.url = f"http://127.0.0.1:{self.port}/"
         self.memory, self.temp, self.log = folder / "memory", folder / "temp", folder / "log"
         self.options = ["--port", str(self.port), "--memory", self.memory, *options]
+        self.refused = folder / "refused"
         self.temp.mkdir()
 
     def start(self, *options):
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-c", _WATCHED, *self.options, *options],
-                env=os.environ | {"BROWSER": "true", "TMPDIR": str(self.temp)},
+                [sys.executable, "-c", _INTERRUPTIBLE, *self.options, *options],
+                env=loopback_only(self.refused) | {"BROWSER": "true", "TMPDIR": str(self.temp)},
                 stdout=subprocess.PIPE,
                 stderr=log,
                 text=True,
