@@ -12,6 +12,7 @@ from typing import Any, Self
 from lemon_agent import chatlog, checks
 from lemon_agent.facts import Change, Fact, Recall, ScoredFact, Speaker, Statement
 from lemon_agent.jsonfile import StrPath
+from lemon_agent.models.parallel import side_by_side
 from lemon_agent.read.standing import standing_facts
 from lemon_agent.rows import Owner, Row, unowned_fact
 from lemon_agent.settings import Settings
@@ -92,9 +93,11 @@ class PersonaMemory:
         `at` is when it was said, and `in_reply_to` the other side's previous message. A
         `message_id` that was seen before changes nothing.
         """
-        return self._writer.write(
-            self._message(self._owner(user_id, speaker), text, at, message_id, in_reply_to)
-        )
+        said = self._message(self._owner(user_id, speaker), text, at, message_id, in_reply_to)
+        calls: list[Callable[[], Any]] = [partial(self._writer.write, said)]
+        if speaker == "user":  # a recall will follow, and the write leaves a core free
+            calls.append(self._steps.matcher.reading(said.text))
+        return side_by_side(calls)[0]
 
     def remember(
         self,

@@ -1,7 +1,7 @@
 """From what was said to changes in a store."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -9,7 +9,7 @@ from itertools import chain, product
 
 from lemon_agent import checks
 from lemon_agent.facts import Change, Fact, Statement, plain_wording
-from lemon_agent.models.parallel import THREADS
+from lemon_agent.models.parallel import THREADS, begin
 from lemon_agent.rows import NEVER, Entry, Owner, Receipt, Relation
 from lemon_agent.settings import INGEST_BATCH_CHARS
 from lemon_agent.shelf import Shelf
@@ -58,10 +58,10 @@ class Writer:
         Threads read the next batch while this one is weighed, in order, and committed as one.
         """
 
-        def start(batch: list[Said]) -> dict[Said, Future[list[Entry]]]:
+        def start(batch: list[Said]) -> dict[Said, Drafts]:
             with self._store.ledger(user_id) as ledger:
                 unseen = [said for said in batch if not said.is_counted(ledger)]
-            return {said: pool.submit(self._draft, said) for said in unseen}
+            return {said: begin(pool, partial(self._draft, said)) for said in unseen}
 
         pool, batches = ThreadPoolExecutor(THREADS), _batches(log)
         try:
@@ -69,8 +69,9 @@ class Writer:
             while batch:
                 current, drafts = batch, ahead
                 ahead = start(batch := next(batches, []))
-                wait(drafts.values())  # before the user's lock is taken
-                changes = self._commit(user_id, {said: f.result for said, f in drafts.items()})
+                for wait in drafts.values():  # before the user's lock is taken
+                    wait()
+                changes = self._commit(user_id, drafts)
                 yield from (changes.get(said, []) for said in current)
         finally:
             pool.shutdown(cancel_futures=True)

@@ -1,5 +1,6 @@
 """Text to hidden states and vectors."""
 
+import threading
 from collections.abc import Iterable
 from functools import lru_cache, partial
 from pathlib import Path
@@ -49,28 +50,33 @@ class Encoding:
         self.ids: list[int] = tokens.ids
         self.offsets: list[tuple[int, int]] = tokens.offsets
         self._encoder = encoder
-        self._states: dict[int, Array] = {}
-        self._vector: Array | None = None
+        self._outputs: dict[int, Array] = {}
+        self._locks = [threading.Lock() for _ in encoder.stages]
 
     def states(self, layer: int) -> Array:
         """A row for each token, at one of the encoder's `layers`."""
-        if layer not in self._states:
-            self._states[layer] = self._through(self._encoder.layers.index(layer))
-        return self._states[layer]
+        return self._output(self._encoder.layers.index(layer))
 
-    @property  # not cached_property, which in Python 3.11 locks all instances at once
+    @property
     def vector(self) -> Array:
         """The mean of the last layer, of length one."""
-        if self._vector is None:
-            mean = self._through(len(self._encoder.layers)).mean(axis=0)
-            self._vector = mean / np.linalg.norm(mean)
-        return self._vector
+        return self._output(len(self._encoder.layers))
 
-    def _through(self, stage: int) -> Array:
-        encoder = self._encoder
-        states = self.states(encoder.layers[stage - 1]) if stage else encoder.embed(self.ids)
+    def _output(self, stage: int) -> Array:
+        with self._locks[stage]:  # of two threads that need a stage, one runs it
+            if stage not in self._outputs:
+                self._outputs[stage] = self._run(stage)
+            return self._outputs[stage]
+
+    def _run(self, stage: int) -> Array:
+        graph = self._encoder.stages[stage]
+        states = self._output(stage - 1) if stage else self._encoder.embed(self.ids)
         # Later stages also take the embeddings, but for their shape alone.
-        return encoder.stages[stage](**dict.fromkeys(encoder.stages[stage].inputs, states))[0]
+        [states] = graph(**dict.fromkeys(graph.inputs, states))
+        if graph is not self._encoder.stages[-1]:
+            return states
+        mean = states.mean(axis=0)
+        return mean / np.linalg.norm(mean)
 
 
 class Encoder:

@@ -75,6 +75,11 @@ class Matcher:
             features["is_bot"] = np.array([entry.fact.speaker == "bot" for entry in candidates])
         return candidates, features
 
+    def reading(self, message: str) -> Callable[[], object]:
+        """The part of ranking for `message` that can be done ahead, whatever is stored."""
+        encoding = self._part.encoder.encode(*recent_turns([message]))
+        return lambda: encoding.vector
+
     def persona(self, entry: Entry) -> Array:
         return self._part.graph("persona")(vector=entry.vector)[0]
 

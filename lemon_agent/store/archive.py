@@ -65,6 +65,8 @@ def read(path: StrPath) -> tuple[list[ArchivedFact], list[Receipt]]:
     with at_line(path, line):
         if not isinstance(header, dict) or header.get("type") != "lemon-agent archive":
             raise ValueError("not a lemon-agent export; for a chat log, use ingest")
+        if not isinstance(header["format"], int | float):
+            raise ValueError("format must be a number")
         if header["format"] > FORMAT:
             raise ValueError(f"format version {header['format']} is newer than this release reads")
 

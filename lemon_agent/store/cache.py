@@ -15,7 +15,7 @@ class LedgerCache:
     def take(self, user_id: str) -> tuple[Ledger, str | None]:
         """Remove the user's ledger, and give it with its version. An unknown one is empty."""
         with self._lock:
-            ledger, version, rows = self._ledgers.pop(user_id, None) or (Ledger(), None, 0)
+            ledger, version, rows = self._ledgers.pop(user_id, (Ledger(), None, 0))
             self._rows -= rows
         return ledger, version
 

@@ -1,4 +1,6 @@
 import asyncio
+import subprocess
+import sys
 import threading
 from datetime import UTC, datetime, timedelta, timezone
 
@@ -134,3 +136,16 @@ def test_a_closed_memory_says_so(memory):
 def test_a_folder_with_no_weights_is_refused(tmp_path):
     with pytest.raises(LemonError, match="no trained part"):
         PersonaMemory(tmp_path / "memory", settings=Settings(weights=tmp_path))
+
+
+def test_a_memory_still_writes_while_the_interpreter_exits(tmp_path):
+    program = """
+import atexit, sys
+from lemon_agent import PersonaMemory
+memory = PersonaMemory(sys.argv[1])
+atexit.register(memory.observe, "I keep bees.", user_id="ana")
+atexit.register(memory.ingest, [{"role": "user", "content": "I am a nurse."}], user_id="ana")
+"""
+    subprocess.run([sys.executable, "-c", program, tmp_path], check=True)
+    with PersonaMemory(tmp_path) as memory:
+        assert texts(memory) == ["I am a nurse.", "I keep bees."]

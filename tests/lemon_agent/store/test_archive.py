@@ -77,6 +77,7 @@ def test_an_export_saved_on_windows_loads(exported, memory):
     ("line", "edit", "cause"),
     [
         (1, {"format": 2}, "newer"),
+        (1, {"format": "one"}, "format must be a number"),
         (1, {"type": None}, "not a lemon-agent export"),
         (3, {"speaker": "cat"}, "speaker"),
         (3, {"said_at": "soon"}, "said_at"),
