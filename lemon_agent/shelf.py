@@ -33,6 +33,10 @@ class Shelf:
             self._matrices[project] = np.array([project(entry) for entry in self.entries])
         return self._matrices[project][: len(self)]
 
+    def products(self, project: Projection, vector: Array) -> Array:
+        # On a large matrix, `@` starts threads that go on spinning and take cores from the graphs.
+        return np.vecdot(self.matrix(project), vector)
+
     def places(self, keys: Keys, key: Hashable) -> Set[int]:
         """Where the entries lie that have `key` among their `keys`."""
         if keys not in self._indexes:

@@ -44,7 +44,7 @@ class Matcher:
         """Dense search and shared words pick the candidates; the CPM ranks only those."""
 
         def products(project: Projection, vector: Array) -> Array:
-            return np.concatenate([shelf.matrix(project) @ vector for shelf in shelves])
+            return np.concatenate([shelf.products(project, vector) for shelf in shelves])
 
         turns = recent_turns(context)
         encodings = [self._part.encoder.encode(turn) for turn in turns]

@@ -36,7 +36,7 @@ class Reviser:
         if not known:
             return {}
         subjects, subject = known.matrix(self.subject), self.subject(new)
-        closeness = subjects @ subject
+        closeness = known.products(self.subject, subject)
         close = [
             known.entries[place]
             for place in highest(closeness, REVISION_CANDIDATES)
@@ -106,7 +106,7 @@ class CosineRule:
     def judge(self, new: Entry, known: Shelf) -> dict[Entry, Relation]:
         if not known:
             return {}
-        cosines = known.matrix(self._embed) @ self._embed(new)
+        cosines = known.products(self._embed, self._embed(new))
         if cosines.max() < self._threshold:
             return {}
         return {known.entries[int(cosines.argmax())]: Relation.REPLACES}
