@@ -1,17 +1,15 @@
-# The shipped lemon-360m, the default generator: a third pass, after lemon-360m-second.yaml.
+# The shipped lemon-360m, the default generator: a second pass, after lemon-360m-first.yaml.
 model: HuggingFaceTB/SmolLM2-360M-Instruct
 prompt: {role_token: true, role_embed: true}
 lora: {rank: 4, alpha: 12}
-start_from: runs/lemon-360m-second
+start_from: runs/lemon-360m-first
 data:
-  - {name: built-in/reworded, share: 0.62}
-  - {name: built-in/contrast, share: 0.17}
-  - {name: built-in, share: 0.08}
-  - {name: msc/valid, share: 0.13}
+  - {name: built-in/contrast, share: 0.9}
+  - {name: built-in, share: 0.06}
+  - {name: msc/valid, share: 0.04}
 max_turns: 7
-replies_per_example: 5
-tokens: 125_000
-batch_tokens: 600
+replies_per_example: 4
+tokens: 34_000
+batch_tokens: 360
 learning_rate: 9.0e-4
-mixed_precision: bf16
-seed: 3
+seed: 2
