@@ -70,8 +70,8 @@ class PersonaMemory:
         ]
         self._steps = steps = build_steps(settings)
         self._persona = cache(lambda: Shelf(map(steps.entry, fixed)))  # no model loads until needed
-        vectors = steps.vectors
-        self._store = Store(location, collection, vectors.backbone.name, vectors.spec["width"])
+        encoder, width = steps.vectors.backbone.name, steps.vectors.spec["width"]
+        self._store = Store(location, collection, encoder, width, steps.entry)
         self._writer = Writer(steps, self._store, self._persona)
 
     @property

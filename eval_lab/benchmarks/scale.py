@@ -99,7 +99,9 @@ class _Trials:
         """Filled straight through the store, and opened with nothing cached."""
         vectors = self._steps.vectors
         with tempfile.TemporaryDirectory() as folder:
-            store = Store(folder, "lemon", vectors.backbone.name, vectors.spec["width"])
+            store = Store(
+                folder, "lemon", vectors.backbone.name, vectors.spec["width"], self._steps.entry
+            )
             with closing(store):
                 for user, entries in enumerate(users):
                     own = [

@@ -2,14 +2,18 @@
 
 import re
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain
 from typing import Any
 
 from lemon_agent.errors import StoreError
-from lemon_agent.rows import Row
+from lemon_agent.facts import Fact
+from lemon_agent.rows import Entry, Row
 from lemon_agent.store import records
-from lemon_agent.store.database import BATCH_ROWS, Database, Location, pages, write
+from lemon_agent.store.batches import BATCH_ROWS, pages, write
+from lemon_agent.store.database import Database, Location
 from lemon_agent.store.ledger import Ledger
 
 _COLLECTION_NAME = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9._-]{1,510}[a-zA-Z0-9]")
@@ -19,18 +23,29 @@ _OURS = "ours"
 
 
 class Store:
-    def __init__(self, location: Location, collection: str, encoder: str, width: int) -> None:
+    def __init__(
+        self,
+        location: Location,
+        collection: str,
+        encoder: str,
+        width: int,
+        entry: Callable[[Fact], Entry],
+    ) -> None:
         if not _COLLECTION_NAME.fullmatch(collection):
             raise ValueError(
                 "collection must be 3 to 512 letters, digits, dots, hyphens or underscores, "
                 f"with a letter or digit at each end, not {collection!r}"
             )
         self._name, self._encoder, self._width = collection, encoder, width
+        self._metadata = records.collection_metadata(encoder)
+        self._embed = partial(records.vector, entry, width)
         self._database = Database.acquire(location)
         self._cache = self._database.cache(collection)
         self.close = weakref.finalize(self, self._database.release)
         try:
-            self._check_format()
+            with self._collection("open", refresh=True) as opened:
+                self._check_format(opened.metadata or {})
+                self._database.prepare_index(opened, width)
         except StoreError:
             self.close()
             raise
@@ -66,7 +81,7 @@ class Store:
 
     def users(self) -> list[str]:
         with self._collection("read") as collection:
-            heads = pages(collection, {"kind": "head"})
+            heads = pages(collection, self._embed, {"kind": "head"})
             return sorted(head.metadata["user_id"] for page in heads for head in page)
 
     def remove_user(self, user_id: str) -> None:
@@ -76,20 +91,16 @@ class Store:
 
     def purge(self) -> None:
         with self._collection("purge"):
-            self._database.purge()
+            self._database.purge(self._metadata, self._embed)
 
     @contextmanager
     def _collection(self, verb: str, *, refresh: bool = False) -> Iterator[Any]:
         if not self.close.alive:
             raise StoreError("this memory is closed")
         with self._database.reporting(verb):
-            yield self._database.collection(
-                self._name, records.collection_metadata(self._encoder), self._width, refresh
-            )
+            yield self._database.collection(self._name, self._metadata, refresh=refresh)
 
-    def _check_format(self) -> None:
-        with self._collection("open", refresh=True) as collection:
-            found = collection.metadata or {}
+    def _check_format(self, found: Mapping[str, Any]) -> None:
         where = f"the collection {self._name!r} at {self._database.name}"
         if "lemon_format" not in found:
             raise StoreError(f"{where} is not a lemon-agent memory; choose another collection name")
@@ -121,9 +132,8 @@ class Store:
         heads = collection.get([records.head_id(user_id)], include=["metadatas"])["metadatas"]
         return heads[0]["version"] if heads else ""
 
-    @staticmethod
-    def _rows(collection: Any, user_id: str) -> list[Row]:
-        found = (record for page in pages(collection, {"user_id": user_id}) for record in page)
+    def _rows(self, collection: Any, user_id: str) -> list[Row]:
+        found = chain.from_iterable(pages(collection, self._embed, {"user_id": user_id}))
         return [row for record in found if (row := records.from_record(record))]
 
     def _commit(self, user_id: str, ledger: Ledger, move_head: bool) -> None:

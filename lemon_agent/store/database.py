@@ -1,29 +1,30 @@
 """A Chroma database, opened once in a process however many memories use it."""
 
+import logging
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from itertools import count
 from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 import chromadb
 import httpx
-import numpy as np
 from chromadb.api import ClientAPI
 
 from lemon_agent.errors import LemonError, StoreError
 from lemon_agent.settings import CACHED_ROWS
+from lemon_agent.store import index
+from lemon_agent.store.batches import Embed, pages, write
 from lemon_agent.store.cache import LedgerCache
 from lemon_agent.store.folder import Folder
-from lemon_agent.store.records import Record
+from lemon_agent.store.repair import discard_torn_indexes
 
 Location = str | os.PathLike[str] | ClientAPI
 
-BATCH_ROWS = 5_000  # Chroma takes at most 5,461
-_FIRST_INDEX_SLOTS = 100
+logger = logging.getLogger("lemon_agent")
+
 _USER_LOCKS = 64
 _SERVER_TIMEOUT = httpx.Timeout(60, connect=5)
 
@@ -67,17 +68,19 @@ class Database:
                 if self.folder:
                     self.folder.release()
 
-    def collection(self, name: str, metadata: Any, width: int, refresh: bool) -> Any:
+    def collection(self, name: str, metadata: Any, *, refresh: bool = False) -> Any:
         """The collection, which is given `metadata` if it is new."""
         if refresh or name not in self._collections:
-            if self.folder:
-                opened = _open_local(self._client, name, metadata, width)
-            else:
-                opened = self._client.get_or_create_collection(
-                    name, metadata=metadata, embedding_function=None
-                )
-            self._collections[name] = opened
+            configuration = index.configuration(in_folder=bool(self.folder))
+            self._collections[name] = self._client.get_or_create_collection(
+                name, configuration=configuration, metadata=metadata, embedding_function=None
+            )
         return self._collections[name]
+
+    def prepare_index(self, collection: Any, width: int) -> None:
+        index.pace(collection, in_folder=bool(self.folder))
+        if self.folder and not collection.get_model().dimension:
+            index.prime(collection, width)
 
     def cache(self, collection: str) -> LedgerCache:
         return self._caches.setdefault(collection, LedgerCache(CACHED_ROWS))
@@ -85,30 +88,26 @@ class Database:
     def lock(self, user_id: str) -> threading.RLock:
         return self._locks[hash(user_id) % _USER_LOCKS]
 
-    def purge(self) -> None:
-        """Chroma leaves deleted text in its files, so copy the live rows to new ones."""
+    def purge(self, metadata: Any, embed: Embed) -> None:
+        """Chroma leaves deleted text in its files, so copy the live rows to new ones.
+
+        `embed` fits the collections that have `metadata`.
+        """
         if not self.folder:
             raise StoreError(
                 "purge works on a folder only. Stop the server and purge its folder instead."
             )
-        with self._registry_lock, self._all_users(), self.reporting("purge"):
+        with self._registry_lock:
             if self._holders > 1:
                 raise StoreError(f"cannot purge {self.name}: close the other memories on it first")
-            try:
-                with self.folder.replacement() as draft, closing(_embedded(draft)) as fresh:
-                    for old in self._client.list_collections():
-                        width = old.get_model().dimension
-                        new = _open_local(fresh, old.name, old.metadata, width)
-                        for page in pages(old):
-                            write(
-                                new,
-                                [r for r in page if (r.metadata or {}).get("kind") != "forgotten"],
-                            )
-                    self._client.close()
-            finally:
+            with (
+                self._exclusive(),
+                self.folder.replacement() as draft,
+                closing(_embedded(draft)) as fresh,
+            ):
+                for old in self._client.list_collections():
+                    _copy(old, fresh, embed if old.metadata == metadata else None)
                 self._client.close()
-                self._collections.clear()
-                self._client = self._connect()
 
     @contextmanager
     def reporting(self, verb: str) -> Iterator[None]:
@@ -120,53 +119,36 @@ class Database:
             raise StoreError(f"cannot {verb} the memory at {self.name}: {error}") from error
 
     @contextmanager
-    def _all_users(self) -> Iterator[None]:
+    def _exclusive(self) -> Iterator[None]:
+        """Keeps every other thread out, and connects anew at the end."""
         with ExitStack() as held:
             for lock in self._locks:
                 held.enter_context(lock)
-            yield
+            try:
+                yield
+            finally:
+                self._client.close()
+                self._collections.clear()
+                self._client = self._connect()
 
     def _connect(self) -> Any:
         if self.folder:
-            return _embedded(self.folder.live)
+            return _mended(self.folder.live)
         return _remote(self._key) if isinstance(self._key, str) else self._key
 
 
-def pages(collection: Any, where: dict[str, str] | None = None) -> Iterator[list[Record]]:
-    include = ["documents", "metadatas", "embeddings"]
-    for offset in count(0, BATCH_ROWS):
-        page = collection.get(where=where, limit=BATCH_ROWS, offset=offset, include=include)
-        columns = page["ids"], page["documents"], page["metadatas"], page["embeddings"]
-        yield [Record(*fields) for fields in zip(*columns, strict=True)]
-        if len(page["ids"]) < BATCH_ROWS:
-            return
-
-
-def write(collection: Any, records: Sequence[Record]) -> None:
-    if records:
-        ids, documents, metadatas, vectors = map(list, zip(*records, strict=True))
-        collection.upsert(ids, np.array(vectors), metadatas, documents)
-
-
-def _open_local(client: Any, name: str, metadata: Any, width: int | None) -> Any:
-    """Until its first sync, Chroma lays out the index file from uninitialised memory at every
-    open, and that can hold any text this process has seen. So fill it with noise and sync at once.
-    """
-    eager = {"hnsw": {"sync_threshold": _FIRST_INDEX_SLOTS}}
-    collection = client.get_or_create_collection(
-        name, configuration=eager, metadata=metadata, embedding_function=None
+def _copy(old: Any, client: Any, embed: Embed | None) -> None:
+    is_ours = "lemon_format" in (old.metadata or {})
+    configuration = {"hnsw": old.configuration_json["hnsw"]}
+    if is_ours:
+        configuration = index.configuration(in_folder=True)
+    new = client.create_collection(
+        old.name, configuration=configuration, metadata=old.metadata, embedding_function=None
     )
-    if (
-        width
-        and "lemon_format" in (collection.metadata or {})
-        and not collection.get_model().dimension
-    ):
-        ids = [f"noise-{slot}" for slot in range(_FIRST_INDEX_SLOTS)]
-        noise = np.random.default_rng(0).random((len(ids), width))
-        collection.upsert(ids, noise, [{"kind": "noise"}] * len(ids))
-        collection.delete(ids[1:])  # an index with no live row would be laid out anew
-        collection.modify(configuration={"hnsw": {"sync_threshold": 1_000}})
-    return collection
+    if is_ours and (width := old.get_model().dimension):
+        index.prime(new, width)
+    for page in pages(old, embed):
+        write(new, [row for row in page if (row.metadata or {}).get("kind") != "forgotten"])
 
 
 def _resolve(location: Location) -> Path | str | ClientAPI:
@@ -188,6 +170,16 @@ def _resolve(location: Location) -> Path | str | ClientAPI:
 
 def _embedded(path: Path) -> Any:
     return chromadb.PersistentClient(path, chromadb.Settings(anonymized_telemetry=False))
+
+
+def _mended(path: Path) -> Any:
+    emptied = discard_torn_indexes(path)
+    client = _embedded(path)
+    for name in emptied:
+        logger.warning("the index in %s was torn; vectors will be made again as users return", path)
+        collection = client.get_collection(name, embedding_function=None)
+        index.prime(collection, collection.get_model().dimension)
+    return client
 
 
 def _remote(url: str) -> Any:

@@ -2,7 +2,7 @@
 
 import hashlib
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -49,20 +49,17 @@ def from_record(record: Record) -> Row | None:
         return Receipt(record.id, meta["user_id"])
     if meta["kind"] != "fact":
         return None
-    fact = Fact(
-        id=record.id,
-        text=record.document,
-        user_id=meta["user_id"],
-        speaker=meta["speaker"],
-        agent_id=meta["agent_id"],
-        said_at=datetime.fromisoformat(meta["said_at"]),
-        replaced_at=datetime.fromisoformat(meta["replaced_at"]) if meta["replaced_at"] else None,
-        message_id=meta["message_id"] or None,
-        in_reply_to=meta["in_reply_to"] or None,
-        pinned=meta["pinned"],
-        standing=meta["standing"],
-    )
+    fact = _fact(record.id, record.document, meta)
     return Entry(fact, record.vector.astype(np.float32), meta["replaced_by"] or None)
+
+
+def vector(
+    entry: Callable[[Fact], Entry], width: int, row_id: str, document: str, meta: dict[str, Any]
+) -> Array:
+    """The vector that a stored row was written with."""
+    if meta and meta["kind"] == "fact":
+        return entry(_fact(row_id, document, meta)).vector
+    return _noise(row_id, width)
 
 
 def tombstone(row_id: str, user_id: str, width: int) -> Record:
@@ -83,8 +80,28 @@ def collection_metadata(encoder: str) -> Mapping[str, Any]:
     return {"lemon_format": FORMAT, "lemon_encoder": encoder}
 
 
+def _fact(row_id: str, document: str, meta: dict[str, Any]) -> Fact:
+    return Fact(
+        id=row_id,
+        text=document,
+        user_id=meta["user_id"],
+        speaker=meta["speaker"],
+        agent_id=meta["agent_id"],
+        said_at=datetime.fromisoformat(meta["said_at"]),
+        replaced_at=datetime.fromisoformat(meta["replaced_at"]) if meta["replaced_at"] else None,
+        message_id=meta["message_id"] or None,
+        in_reply_to=meta["in_reply_to"] or None,
+        pinned=meta["pinned"],
+        standing=meta["standing"],
+    )
+
+
 def _marker(row_id: str, user_id: str, width: int, **metadata: str) -> Record:
-    # Chroma wants a vector for every row, and its index degrades on many equal ones.
+    return Record(row_id, "", {"user_id": user_id, **metadata}, _noise(row_id, width))
+
+
+def _noise(row_id: str, width: int) -> Array:
+    """Chroma wants a vector for every row, and its index degrades on many equal ones."""
     noise = np.frombuffer(hashlib.shake_128(row_id.encode()).digest(width), dtype=np.int8)
-    vector = noise.astype(np.float32)
-    return Record(row_id, "", {"user_id": user_id, **metadata}, vector / np.linalg.norm(vector))
+    values = noise.astype(np.float32)
+    return values / np.linalg.norm(values)
