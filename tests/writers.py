@@ -3,9 +3,13 @@
 import multiprocessing
 import resource
 import signal
+from contextlib import contextmanager, suppress
 from itertools import count
 
 from lemon_agent import LemonError, PersonaMemory, Settings
+from tests.helpers import texts
+
+IMPORTED = 20
 
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(["tests.loaded_models"])
@@ -33,6 +37,36 @@ def write_until_stopped(location, archive, label, pipe, max_file_bytes=None):
                     memory.purge()
     except LemonError as error:
         pipe.send(error)
+
+
+@contextmanager
+def writer(location, archive, label, sent, **options):
+    """A writer that is under way. What it sends is added to `sent` by the time it has ended."""
+    ours, theirs = processes.Pipe(duplex=False)
+    process = processes.Process(
+        target=write_until_stopped, args=(location, archive, label, theirs), kwargs=options
+    )
+    process.start()
+    theirs.close()
+    try:
+        sent.append(ours.recv())
+        yield process
+        with suppress(EOFError):
+            while True:
+                sent.append(ours.recv())
+    finally:
+        process.kill()
+        process.join()
+
+
+def assert_whole(location, returned):
+    with PersonaMemory(location) as memory:
+        homes = memory.facts(user_id="mover")
+        assert len(homes) <= 1  # more would be half a replacement
+        homes += [old for home in homes for old in memory.history(home.id, user_id="mover")]
+        stored = {(f.user_id, f.text) for f in [*homes, *memory.facts(user_id="collector")]}
+        assert set(returned) <= stored
+        assert len(texts(memory, "imported")) in (0, IMPORTED)
 
 
 def write_together(url, collection, number, barrier):

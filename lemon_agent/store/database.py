@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
@@ -100,14 +100,14 @@ class Database:
         with self._registry_lock:
             if self._holders > 1:
                 raise StoreError(f"cannot purge {self.name}: close the other memories on it first")
-            with (
-                self._exclusive(),
-                self.folder.replacement() as draft,
-                closing(_embedded(draft)) as fresh,
-            ):
-                for old in self._client.list_collections():
-                    _copy(old, fresh, embed if old.metadata == metadata else None)
-                self._client.close()
+            with ExitStack() as afterwards:
+                for lock in self._locks:
+                    afterwards.enter_context(lock)
+                with self.folder.replacement() as draft, closing(_embedded(draft)) as fresh:
+                    for old in self._client.list_collections():
+                        _copy(old, fresh, embed if old.metadata == metadata else None)
+                    self._client.close()  # no sooner: on a full disk it would not open again
+                    afterwards.callback(self._reconnect)
 
     @contextmanager
     def reporting(self, verb: str) -> Iterator[None]:
@@ -118,18 +118,9 @@ class Database:
         except Exception as error:  # Chroma raises anything from ValueError to plain Exception
             raise StoreError(f"cannot {verb} the memory at {self.name}: {error}") from error
 
-    @contextmanager
-    def _exclusive(self) -> Iterator[None]:
-        """Keeps every other thread out, and connects anew at the end."""
-        with ExitStack() as held:
-            for lock in self._locks:
-                held.enter_context(lock)
-            try:
-                yield
-            finally:
-                self._client.close()
-                self._collections.clear()
-                self._client = self._connect()
+    def _reconnect(self) -> None:
+        self._collections.clear()
+        self._client = self._connect()
 
     def _connect(self) -> Any:
         if self.folder:
@@ -169,7 +160,13 @@ def _resolve(location: Location) -> Path | str | ClientAPI:
 
 
 def _embedded(path: Path) -> Any:
-    return chromadb.PersistentClient(path, chromadb.Settings(anonymized_telemetry=False))
+    settings = chromadb.Settings(anonymized_telemetry=False)
+    try:
+        return chromadb.PersistentClient(path, settings)
+    except Exception:
+        with suppress(Exception):  # Chroma keeps the half-started system until it has failed a user
+            chromadb.PersistentClient(path, settings).close()
+        raise
 
 
 def _mended(path: Path) -> Any:

@@ -1,18 +1,17 @@
-"""Crashes and full disks. LEMON_KILLS sets how often a writer is killed."""
+"""Crashes and full disks. LEMON_KILLS sets how often each happens."""
 
 import os
 import random
+import subprocess
+import sys
 import time
-from contextlib import contextmanager, suppress
 
 import pytest
 
 from lemon_agent import LemonError, PersonaMemory
-from tests.helpers import texts
+from tests.full_disk import DISK_BYTES
 from tests.servers import ChromaServer
-from tests.writers import processes, write_until_stopped
-
-IMPORTED = 20
+from tests.writers import IMPORTED, assert_whole, writer
 
 
 @pytest.fixture
@@ -21,36 +20,6 @@ def archive(memory, tmp_path):
         memory.remember(f"I own hat {number}", user_id="imported", pinned=True)
     memory.export(tmp_path / "hats.jsonl")
     return tmp_path / "hats.jsonl"
-
-
-@contextmanager
-def writer(location, archive, label, sent, **options):
-    """A writer that is under way. What it sends is added to `sent` by the time it has ended."""
-    ours, theirs = processes.Pipe(duplex=False)
-    process = processes.Process(
-        target=write_until_stopped, args=(location, archive, label, theirs), kwargs=options
-    )
-    process.start()
-    theirs.close()
-    try:
-        sent.append(ours.recv())
-        yield process
-        with suppress(EOFError):
-            while True:
-                sent.append(ours.recv())
-    finally:
-        process.kill()
-        process.join()
-
-
-def assert_whole(location, returned):
-    with PersonaMemory(location) as memory:
-        homes = memory.facts(user_id="mover")
-        assert len(homes) <= 1  # more would be half a replacement
-        homes += [old for home in homes for old in memory.history(home.id, user_id="mover")]
-        stored = {(f.user_id, f.text) for f in [*homes, *memory.facts(user_id="collector")]}
-        assert set(returned) <= stored
-        assert len(texts(memory, "imported")) in (0, IMPORTED)
 
 
 def test_kill_9_loses_no_returned_write(archive, tmp_path):
@@ -62,7 +31,18 @@ def test_kill_9_loses_no_returned_write(archive, tmp_path):
         assert_whole(tmp_path / "store", returned)
 
 
-def test_a_full_disk_gives_an_error_and_loses_nothing(archive, tmp_path):
+def test_a_full_disk_gives_an_error_and_loses_nothing(archive, tmp_path, pytestconfig):
+    (disk := tmp_path / "disk").mkdir()
+    mounted = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    mounted += [f'mount -t tmpfs -o size={DISK_BYTES} tmpfs "$0" && exec "$@"', disk]
+    if sys.platform != "linux" or subprocess.run([*mounted, "true"]).returncode:
+        pytest.skip("a private tmpfs cannot be mounted here")
+    rounds = os.environ.get("LEMON_KILLS", "2")
+    trial = [sys.executable, "-m", "tests.full_disk", disk, archive, rounds]
+    assert subprocess.run([*mounted, *trial], cwd=pytestconfig.rootpath).returncode == 0
+
+
+def test_a_limit_on_file_size_gives_an_error_and_loses_nothing(archive, tmp_path):
     PersonaMemory(tmp_path / "store").close()
     room = max(path.stat().st_size for path in (tmp_path / "store").rglob("*")) + 100_000
     with writer(tmp_path / "store", archive, 0, sent := [], max_file_bytes=room):
