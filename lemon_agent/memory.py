@@ -96,7 +96,7 @@ class PersonaMemory:
         said = self._message(self._owner(user_id, speaker), text, at, message_id, in_reply_to)
         calls: list[Callable[[], Any]] = [partial(self._writer.write, said)]
         if speaker == "user":  # a recall will follow, and the write leaves a core free
-            calls.append(self._steps.matcher.reading(said.text))
+            calls.append(self._steps.matcher.reading(said.text, alone=not in_reply_to))
         return side_by_side(calls)[0]
 
     def remember(

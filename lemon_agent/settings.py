@@ -11,6 +11,7 @@ MAX_NESTING = 50  # of lists and objects in a file
 STANDING_BUDGET_CHARS = 1_000  # each for the bot's persona and the user's instructions
 CACHED_ROWS = 50_000
 CACHED_ENCODINGS = 512
+CACHED_OPENINGS = 4_096  # about 20 KB for a fact, and at most 100
 DENSE_CANDIDATES = 500
 LEXICAL_CANDIDATES = 50
 REVISION_CANDIDATES = 6

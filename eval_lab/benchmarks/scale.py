@@ -108,12 +108,12 @@ class _Trials:
                         e.edited(id=digest(user, e.fact.text), user_id=str(user)) for e in entries
                     ]
                     store.add({str(user): own})
-            vectors.encoder.encode.cache_clear()
+            vectors.encoder.clear_caches()
             with PersonaMemory(folder, settings=self._settings) as memory:
                 yield memory
 
     def _turn(self, memory: PersonaMemory, user: Callable[[int], int] = lambda _: 0) -> float:
-        self._steps.vectors.encoder.encode.cache_clear()
+        self._steps.vectors.encoder.clear_caches()
         return 1000 * median(
             _timed(partial(_play, memory, context[-1], str(user(number))))
             for number, context in enumerate(self._work.contexts[:TURNS])

@@ -21,8 +21,9 @@ from eval_lab.training.reviser_calibration import best_thresholds, calibrate, ra
 from eval_lab.training.reviser_data import Pair
 from eval_lab.training.reviser_screen import add_screen
 from eval_lab.training.trunk import DEVICE, Trunk, padded
+from lemon_agent.models.encoder import OPENING_TOKENS
 from lemon_agent.rows import Relation
-from lemon_agent.write.reviser import MAX_FACT_TOKENS, pair_segments
+from lemon_agent.write.reviser import pair_segments
 
 _SAME_SUBJECT = 0.5  # stored facts this close may well share a subject, so are no negatives
 _ENGLISH_SITTINGS = 300
@@ -68,7 +69,7 @@ class Learner:
     def _logits(self, batch: Sequence[Pair]) -> Tensor:
         sides = [[self._trunk[text] for text in pair.wordings] for pair in batch]
         return self.classifier.logits(
-            padded([np.concatenate([s.states[:MAX_FACT_TOKENS] for s in both]) for both in sides]),
+            padded([np.concatenate([s.states[:OPENING_TOKENS] for s in both]) for both in sides]),
             padded([pair_segments(earlier.ids, later.ids) for earlier, later in sides], PADDING),
         )
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterable
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
@@ -13,11 +13,11 @@ from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from lemon_agent.models.backbone import CHECKPOINT, TOKENIZER, Backbone
-from lemon_agent.settings import CACHED_ENCODINGS
+from lemon_agent.settings import CACHED_ENCODINGS, CACHED_OPENINGS
 
 Array = NDArray[Any]
 
-MAX_TOKENS = 500
+MAX_TOKENS, OPENING_TOKENS = 500, 64
 
 
 class Graph:
@@ -79,6 +79,13 @@ class Encoding:
         return mean / np.linalg.norm(mean)
 
 
+class Opening(NamedTuple):
+    """A text's first tokens at one layer: small enough to keep for thousands of facts."""
+
+    ids: list[int]
+    states: Array
+
+
 class Encoder:
     """The frozen backbone, cut into stages at `layers`, where trained tops branch off."""
 
@@ -91,7 +98,16 @@ class Encoder:
         self._checkpoint = safe_open(backbone.file(CHECKPOINT), framework="numpy")
         self._embeddings = self._checkpoint.get_slice(table)
         self.encode = lru_cache(CACHED_ENCODINGS)(partial(Encoding, self))
+        self.opening = lru_cache(CACHED_OPENINGS)(self._opening)
+
+    def clear_caches(self) -> None:
+        self.encode.cache_clear()
+        self.opening.cache_clear()
 
     def embed(self, ids: Iterable[int]) -> Array:
         rows = [self._embeddings[token : token + 1] for token in ids]
         return np.concatenate(rows, dtype=np.float32)
+
+    def _opening(self, text: str, layer: int) -> Opening:
+        whole = self.encode(text)
+        return Opening(whole.ids[:OPENING_TOKENS], whole.states(layer)[:OPENING_TOKENS].copy())

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 
@@ -12,10 +13,26 @@ THREADS = min(4, os.cpu_count() or 1)
 
 
 def side_by_side(calls: Sequence[Callable[[], T]]) -> list[T]:
-    """Each call's result. The first runs in this thread."""
-    with ThreadPoolExecutor(THREADS) as pool:  # cheap next to a graph; a kept one dies in a fork
-        results = [*calls[:1], *(begin(pool, call) for call in calls[1:])]
-        return [result() for result in results]
+    """Each call's result. This thread runs all that no helper has begun, so calls can nest."""
+    offers: dict[int, Future[T]] = {}
+    with suppress(RuntimeError):  # pools take no work once the main thread has ended
+        for place in range(1, len(calls)):
+            offers[place] = _helpers(os.getpid()).submit(calls[place])
+    try:
+        own = {
+            place: call()
+            for place, call in enumerate(calls)
+            if place not in offers or offers[place].cancel()
+        }
+    finally:
+        wait([offer for offer in offers.values() if not offer.cancel()])
+    return [own[place] if place in own else offers[place].result() for place in range(len(calls))]
+
+
+@cache
+def _helpers(process_id: int) -> ThreadPoolExecutor:
+    """One pool for each process, since its threads do not outlive a fork."""
+    return ThreadPoolExecutor(max(1, THREADS - 1), "lemon")
 
 
 def begin(pool: ThreadPoolExecutor, call: Callable[[], T]) -> Callable[[], T]:

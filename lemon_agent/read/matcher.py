@@ -1,14 +1,13 @@
 """Context-persona matching (CPM): how well each stored fact fits a conversation."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import chain
+from functools import lru_cache, partial
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from lemon_agent.models.encoder import Array
+from lemon_agent.models.encoder import Array, Encoding
 from lemon_agent.models.parallel import side_by_side
 from lemon_agent.models.weights import Part
 from lemon_agent.read import lexical
@@ -18,6 +17,7 @@ from lemon_agent.shelf import Projection, Shelf, highest
 
 CONTEXT_TURNS = 3
 _LATEST_CHARS, _EARLIER_CHARS, _OLDER_CHARS = 800, 160, 600
+_CONTEXTS_AHEAD = 32  # that were read during a write, and wait for their recall
 
 # What the calibration weighs. The lexical features come last, so that they can be left off.
 DENSE_FEATURES = ("cpm", "cosine", "need", "is_bot")
@@ -29,6 +29,7 @@ _stored_vector = attrgetter("vector")
 class Matcher:
     def __init__(self, part: Part, settings: Settings) -> None:
         self._part, self._settings = part, settings
+        self._read_context = lru_cache(_CONTEXTS_AHEAD)(self._context)
 
     def rank(self, context: Sequence[str], shelves: Sequence[Shelf]) -> list[tuple[Entry, float]]:
         """The candidates on `shelves`, best first, with scores from 0 to 1."""
@@ -50,8 +51,7 @@ class Matcher:
         encodings = [self._part.encoder.encode(turn) for turn in turns]
         reads: list[Callable[[], Any]] = [lambda: encodings[0].vector]
         if self._settings.rerank:
-            states = side_by_side([partial(e.states, self._part.layer) for e in encodings])
-            reads.append(partial(self._read_context, states))
+            reads.append(partial(self._read_context, *encodings))
         latest, *cpm = side_by_side(reads)
 
         features = {"cosine": products(_stored_vector, latest)}
@@ -64,7 +64,9 @@ class Matcher:
             features |= zip(LEXICAL_FEATURES, np.hstack(overlaps).T, strict=True)
             chosen = np.union1d(chosen, highest(features["latest_all"], LEXICAL_CANDIDATES))
 
-        entries = list(chain.from_iterable(shelf.entries for shelf in shelves))
+        entries: list[Entry] = []
+        for shelf in shelves:
+            entries += shelf.entries
         candidates = [entries[index] for index in chosen.tolist()]
         features = {name: values[chosen] for name, values in features.items()}
         if cpm:
@@ -75,15 +77,18 @@ class Matcher:
             features["is_bot"] = np.array([entry.fact.speaker == "bot" for entry in candidates])
         return candidates, features
 
-    def reading(self, message: str) -> Callable[[], object]:
-        """The part of ranking for `message` that can be done ahead, whatever is stored."""
+    def reading(self, message: str, *, alone: bool) -> Callable[[], object]:
+        """The part of ranking that can be done ahead: more, if `message` is the whole context."""
         encoding = self._part.encoder.encode(*recent_turns([message]))
+        if alone and self._settings.rerank:
+            return lambda: (encoding.vector, self._read_context(encoding))
         return lambda: encoding.vector
 
     def persona(self, entry: Entry) -> Array:
         return self._part.graph("persona")(vector=entry.vector)[0]
 
-    def _read_context(self, states: Sequence[Array]) -> list[Array]:
+    def _context(self, *turns: Encoding) -> list[Array]:
+        states = side_by_side([partial(turn.states, self._part.layer) for turn in turns])
         segments = turn_segments(list(map(len, states)))
         return self._part.graph("context")(states=np.concatenate(states), segments=segments)
 

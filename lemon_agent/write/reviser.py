@@ -7,14 +7,13 @@ from typing import Protocol
 import numpy as np
 
 from lemon_agent.facts import wording
-from lemon_agent.models.encoder import Array
+from lemon_agent.models.encoder import OPENING_TOKENS, Array, Opening
 from lemon_agent.models.parallel import side_by_side
 from lemon_agent.models.weights import Part
 from lemon_agent.rows import Entry, Relation
 from lemon_agent.settings import REVISION_CANDIDATES
 from lemon_agent.shelf import Projection, Shelf, highest
 
-MAX_FACT_TOKENS = 64
 DUPLICATES = [Relation.SAME, Relation.SAYS_LESS, Relation.SAYS_MORE]
 # Chosen on the validation set, where each moves about 1% of the duplicates.
 _CLOSE_COSINE, _CLOSE_DUPLICATE = 0.9, 0.6
@@ -33,6 +32,7 @@ class Reviser:
         self._part = part
 
     def judge(self, new: Entry, known: Shelf) -> dict[Entry, Relation]:
+        self._opening(wording(new.fact))  # at hand now, and wanted by later facts
         if not known:
             return {}
         subjects, subject = known.matrix(self.subject), self.subject(new)
@@ -56,10 +56,13 @@ class Reviser:
 
     def score(self, earlier: str, later: str) -> Array:
         """The probability of each `Relation`."""
-        pair = [self._part.encoder.encode(text) for text in (earlier, later)]
-        states = np.concatenate([side.states(self._part.layer)[:MAX_FACT_TOKENS] for side in pair])
+        pair = [self._opening(earlier), self._opening(later)]
+        states = np.concatenate([side.states for side in pair])
         segments = pair_segments(pair[0].ids, pair[1].ids)
         return self._part.graph("pair")(states=states, segments=segments)[0]
+
+    def _opening(self, text: str) -> Opening:
+        return self._part.encoder.opening(text, self._part.layer)
 
     def _passes_screen(self, first: Array, second: Array) -> bool:
         floor = self._part.spec.get("min_screen")  # weights may have been trained without one
@@ -73,7 +76,7 @@ class Reviser:
     def _thresholds(self, first: Entry, second: Entry) -> dict[str, float]:
         """A merge drops one wording, so the more the two differ, the surer it must be."""
         thresholds, cosine = dict(self._part.spec["thresholds"]), first.vector @ second.vector
-        tokens = sum(len(self._part.encoder.encode(wording(e.fact)).ids) for e in (first, second))
+        tokens = sum(len(self._opening(wording(e.fact)).ids) for e in (first, second))
         if cosine >= _CLOSE_COSINE:
             thresholds["duplicate"] = min(thresholds["duplicate"], _CLOSE_DUPLICATE)
         elif tokens > _LONG_PAIR_TOKENS and cosine < _LONG_PAIR_COSINE:
@@ -83,7 +86,7 @@ class Reviser:
 
 def pair_segments(earlier: Sequence[int], later: Sequence[int]) -> Array:
     """Marks each token with its side, and with whether the other side has it too."""
-    earlier, later = earlier[:MAX_FACT_TOKENS], later[:MAX_FACT_TOKENS]
+    earlier, later = earlier[:OPENING_TOKENS], later[:OPENING_TOKENS]
     marks = [int(token in later) for token in earlier] + [2 + (token in earlier) for token in later]
     return np.array(marks, dtype=np.int64)
 

@@ -97,3 +97,11 @@ def test_standing_holds_the_persona_and_the_newest_instructions(tmp_path):
     assert (persona.text, persona.pinned) == ("I am Lemon.", True)
     assert "29" in instructions[0].text
     assert 900 < sum(len(fact.text) for fact in instructions) <= STANDING_BUDGET_CHARS
+
+
+def test_recall_runs_no_graph_on_a_message_that_was_just_observed(memory, monkeypatch):
+    memory.observe("I am allergic to peanuts.", user_id="ana")
+    memory.recall("Hello", user_id="ana")
+    memory.observe(question := "Which snacks are safe for me on a long flight?", user_id="ana")
+    monkeypatch.delattr("lemon_agent.models.encoder.Graph.__call__")
+    assert memory.recall(question, user_id="ana", min_score=0).user
