@@ -15,8 +15,9 @@ lab: $(VENV)/.lab
 	$(BIN)/lemon-lab report runs/smoke
 	@$(BIN)/python -m webbrowser "file://$(CURDIR)/runs/smoke/report.html"
 
+# A test file on each core. With more than one thread each, torch's would fight over the cores.
 test: $(VENV)/.dev
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
