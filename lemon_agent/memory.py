@@ -20,7 +20,7 @@ from lemon_agent.shelf import Shelf
 from lemon_agent.steps import build_steps
 from lemon_agent.store import archive
 from lemon_agent.store.chroma import Store
-from lemon_agent.store.database import Location
+from lemon_agent.store.clients import Location
 from lemon_agent.store.ledger import Ledger
 from lemon_agent.writer import Said, Writer
 

@@ -13,7 +13,8 @@ from lemon_agent.facts import Fact
 from lemon_agent.rows import Entry, Row
 from lemon_agent.store import records
 from lemon_agent.store.batches import BATCH_ROWS, pages, write
-from lemon_agent.store.database import Database, Location
+from lemon_agent.store.clients import Location
+from lemon_agent.store.database import Database
 from lemon_agent.store.ledger import Ledger
 
 _COLLECTION_NAME = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9._-]{1,510}[a-zA-Z0-9]")

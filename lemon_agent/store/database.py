@@ -1,32 +1,22 @@
 """A Chroma database, opened once in a process however many memories use it."""
 
-import logging
-import os
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
-from urllib.parse import urlsplit
 
-import chromadb
-import httpx
 from chromadb.api import ClientAPI
 
 from lemon_agent.errors import LemonError, StoreError
 from lemon_agent.settings import CACHED_ROWS
-from lemon_agent.store import index
+from lemon_agent.store import clients, index
 from lemon_agent.store.batches import Embed, pages, write
 from lemon_agent.store.cache import LedgerCache
+from lemon_agent.store.clients import Location
 from lemon_agent.store.folder import Folder
-from lemon_agent.store.repair import discard_torn_indexes
-
-Location = str | os.PathLike[str] | ClientAPI
-
-logger = logging.getLogger("lemon_agent")
 
 _USER_LOCKS = 64
-_SERVER_TIMEOUT = httpx.Timeout(60, connect=5)
 
 
 class Database:
@@ -35,7 +25,7 @@ class Database:
 
     @classmethod
     def acquire(cls, location: Location) -> "Database":
-        key = _resolve(location)
+        key = clients.resolve(location)
         with cls._registry_lock:
             database = cls._open.get(key) or cls(key)
             database._holders += 1
@@ -103,7 +93,7 @@ class Database:
             with ExitStack() as afterwards:
                 for lock in self._locks:
                     afterwards.enter_context(lock)
-                with self.folder.replacement() as draft, closing(_embedded(draft)) as fresh:
+                with self.folder.replacement() as draft, closing(clients.embedded(draft)) as fresh:
                     for old in self._client.list_collections():
                         _copy(old, fresh, embed if old.metadata == metadata else None)
                     self._client.close()  # no sooner: on a full disk it would not open again
@@ -124,8 +114,8 @@ class Database:
 
     def _connect(self) -> Any:
         if self.folder:
-            return _mended(self.folder.live)
-        return _remote(self._key) if isinstance(self._key, str) else self._key
+            return clients.mended(self.folder.live)
+        return clients.remote(self._key) if isinstance(self._key, str) else self._key
 
 
 def _copy(old: Any, client: Any, embed: Embed | None) -> None:
@@ -140,52 +130,3 @@ def _copy(old: Any, client: Any, embed: Embed | None) -> None:
         index.prime(new, width)
     for page in pages(old, embed):
         write(new, [row for row in page if (row.metadata or {}).get("kind") != "forgotten"])
-
-
-def _resolve(location: Location) -> Path | str | ClientAPI:
-    if isinstance(location, ClientAPI):
-        return location
-    if not isinstance(location, str | os.PathLike):
-        raise TypeError(f"location must be a folder, a URL or a Chroma client, not {location!r}")
-    if not (text := os.fspath(location)).strip():
-        raise ValueError("location must not be empty")
-    if "://" not in text:
-        return Path(text).expanduser().resolve()
-    url = urlsplit(text)
-    if url.scheme not in ("http", "https") or not url.hostname or url.username:
-        raise ValueError(
-            "a server's URL looks like http://host:8000. For credentials, pass a Chroma client."
-        )
-    return url.geturl().rstrip("/")
-
-
-def _embedded(path: Path) -> Any:
-    settings = chromadb.Settings(anonymized_telemetry=False)
-    try:
-        return chromadb.PersistentClient(path, settings)
-    except Exception:
-        with suppress(Exception):  # Chroma keeps the half-started system until it has failed a user
-            chromadb.PersistentClient(path, settings).close()
-        raise
-
-
-def _mended(path: Path) -> Any:
-    emptied = discard_torn_indexes(path)
-    client = _embedded(path)
-    for name in emptied:
-        logger.warning("the index in %s was torn; vectors will be made again as users return", path)
-        collection = client.get_collection(name, embedding_function=None)
-        index.prime(collection, collection.get_model().dimension)
-    return client
-
-
-def _remote(url: str) -> Any:
-    # Chroma's client has no time-out, so a server that hangs would hang every reply with it.
-    try:
-        httpx.get(f"{url}/api/v2/heartbeat", timeout=_SERVER_TIMEOUT.connect).raise_for_status()
-    except httpx.HTTPError as error:
-        cause = str(error).partition("\n")[0]
-        raise StoreError(f"cannot reach a Chroma server at {url}: {cause}") from error
-    client: Any = chromadb.HttpClient(url, settings=chromadb.Settings(anonymized_telemetry=False))
-    client._server._session.timeout = _SERVER_TIMEOUT
-    return client
