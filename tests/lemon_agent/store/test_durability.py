@@ -14,6 +14,10 @@ from tests.servers import ChromaServer
 from tests.writers import IMPORTED, assert_whole, writer
 
 
+def rounds(default):
+    return int(os.environ.get("LEMON_KILLS", default))
+
+
 @pytest.fixture
 def archive(memory, tmp_path):
     for number in range(IMPORTED):
@@ -24,7 +28,7 @@ def archive(memory, tmp_path):
 
 def test_kill_9_loses_no_returned_write(archive, tmp_path):
     rng, returned = random.Random(0), []
-    for label in range(int(os.environ.get("LEMON_KILLS", 10))):
+    for label in range(rounds(10)):
         with writer(tmp_path / "store", archive, label, returned) as process:
             time.sleep(rng.uniform(0, 0.8))
             process.kill()
@@ -37,8 +41,7 @@ def test_a_full_disk_gives_an_error_and_loses_nothing(archive, tmp_path, pytestc
     mounted += [f'mount -t tmpfs -o size={DISK_BYTES} tmpfs "$0" && exec "$@"', disk]
     if sys.platform != "linux" or subprocess.run([*mounted, "true"]).returncode:
         pytest.skip("a private tmpfs cannot be mounted here")
-    rounds = os.environ.get("LEMON_KILLS", "2")
-    trial = [sys.executable, "-m", "tests.full_disk", disk, archive, rounds]
+    trial = [sys.executable, "-m", "tests.full_disk", disk, archive, str(rounds(2))]
     assert subprocess.run([*mounted, *trial], cwd=pytestconfig.rootpath).returncode == 0
 
 
@@ -54,7 +57,7 @@ def test_a_limit_on_file_size_gives_an_error_and_loses_nothing(archive, tmp_path
 
 def test_a_server_killed_under_load_loses_no_returned_write(archive, tmp_path):
     rng, server, returned = random.Random(0), ChromaServer(tmp_path / "served"), []
-    for label in range(max(2, int(os.environ.get("LEMON_KILLS", 0)) // 10)):
+    for label in range(rounds(2)):
         with server, writer(server.url, archive, label, returned):
             time.sleep(rng.uniform(0, 0.8))
             server.stop()

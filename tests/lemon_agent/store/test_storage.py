@@ -89,6 +89,20 @@ def test_purge_keeps_other_collections_and_needs_the_folder_to_itself(memory, tm
         assert texts(other) == ["I keep bees."]
 
 
+def test_purge_keeps_a_collection_that_is_not_a_memory(tmp_path):
+    def client():
+        return chromadb.PersistentClient(tmp_path / "chroma")
+
+    with client() as theirs:
+        cosine = {"hnsw": {"space": "cosine"}}
+        notes = theirs.create_collection("notes", configuration=cosine, embedding_function=None)
+        notes.add(["far", "near"], [[1.0, 1.0], [9.0, 0.0]])
+    with PersonaMemory(tmp_path) as memory:
+        memory.purge()
+    with client() as theirs:
+        assert theirs.get_collection("notes").query([[1.0, 0.0]])["ids"] == [["near", "far"]]
+
+
 @pytest.mark.parametrize("swap_began", [False, True])
 def test_an_interrupted_purge_is_settled_on_opening(memory, tmp_path, swap_began):
     memory.remember("I keep bees.", user_id="ana")
