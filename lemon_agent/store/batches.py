@@ -1,6 +1,8 @@
 """Reads and writes a collection's records, in batches that Chroma takes."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -11,24 +13,29 @@ from lemon_agent.models.encoder import Array
 from lemon_agent.store.records import Record
 
 BATCH_ROWS = 5_000  # Chroma takes at most 5,461
+_RETRIES = 3
 
 Embed = Callable[[str, str, dict[str, Any]], Array]  # from an id, a document and its metadata
 
 
 def pages(
-    collection: Any, embed: Embed | None, where: dict[str, str] | None = None
+    collection: Any, embed: Embed | None, *, mend: bool = False, **selection: Any
 ) -> Iterator[list[Record]]:
-    """Vectors that were lost with a torn index are made again by `embed`, and stored."""
+    """Vectors that were lost with a torn index are made again by `embed`.
+
+    `mend` stores them. That is for a sole writer: it would bring back a row deleted meanwhile.
+    """
     for offset in count(0, BATCH_ROWS):
-        query = {"where": where, "limit": BATCH_ROWS, "offset": offset}
+        get = partial(collection.get, **selection, limit=BATCH_ROWS, offset=offset)
         try:
-            page = collection.get(**query, include=["documents", "metadatas", "embeddings"])
+            page = _with_vectors(get)
         except InternalError:
             if not embed:
                 raise
-            page = collection.get(**query, include=["documents", "metadatas"])
+            page = get(include=["documents", "metadatas"])
             page["embeddings"] = list(map(embed, page["ids"], page["documents"], page["metadatas"]))
-            collection.upsert(page["ids"], page["embeddings"])
+            if mend:
+                collection.upsert(page["ids"], page["embeddings"])
         columns = page["ids"], page["documents"], page["metadatas"], page["embeddings"]
         yield [Record(*fields) for fields in zip(*columns, strict=True)]
         if len(page["ids"]) < BATCH_ROWS:
@@ -39,3 +46,12 @@ def write(collection: Any, records: Sequence[Record]) -> None:
     if records:
         ids, documents, metadatas, vectors = map(list, zip(*records, strict=True))
         collection.upsert(ids, np.array(vectors), metadatas, documents)
+
+
+def _with_vectors(get: Callable[..., Any]) -> Any:
+    """Chroma also misses a vector, briefly, while another client deletes its row."""
+    attempt = partial(get, include=["documents", "metadatas", "embeddings"])
+    for _ in range(_RETRIES):
+        with suppress(InternalError):
+            return attempt()
+    return attempt()

@@ -3,26 +3,27 @@
 import threading
 from collections import OrderedDict
 
+from lemon_agent.store.head import Head
 from lemon_agent.store.ledger import Ledger
 
 
 class LedgerCache:
     def __init__(self, max_rows: int) -> None:
         self._max_rows, self._rows = max_rows, 0
-        self._ledgers: OrderedDict[str, tuple[Ledger, str | None, int]] = OrderedDict()
+        self._ledgers: OrderedDict[str, tuple[Ledger, Head | None, int]] = OrderedDict()
         self._lock = threading.Lock()
 
-    def take(self, user_id: str) -> tuple[Ledger, str | None]:
-        """Remove the user's ledger, and give it with its version. An unknown one is empty."""
+    def take(self, user_id: str) -> tuple[Ledger, Head | None]:
+        """Remove the user's ledger, and give it with its head. An unknown one is empty."""
         with self._lock:
-            ledger, version, rows = self._ledgers.pop(user_id, (Ledger(), None, 0))
+            ledger, head, rows = self._ledgers.pop(user_id, (Ledger(), None, 0))
             self._rows -= rows
-        return ledger, version
+        return ledger, head
 
-    def give_back(self, user_id: str, version: str | None, ledger: Ledger) -> None:
+    def give_back(self, user_id: str, head: Head | None, ledger: Ledger) -> None:
         rows = len(ledger) + 1  # users with no facts must count for something
         with self._lock:
-            self._ledgers[user_id] = (ledger, version, rows)
+            self._ledgers[user_id] = (ledger, head, rows)
             self._rows += rows
             while self._rows > self._max_rows and len(self._ledgers) > 1:
                 self._rows -= self._ledgers.popitem(last=False)[1][2]

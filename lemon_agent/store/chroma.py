@@ -4,8 +4,8 @@ import re
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import Any
 
 from lemon_agent.errors import StoreError
@@ -15,12 +15,11 @@ from lemon_agent.store import records
 from lemon_agent.store.batches import BATCH_ROWS, pages, write
 from lemon_agent.store.clients import Location
 from lemon_agent.store.database import Database
+from lemon_agent.store.head import Head
 from lemon_agent.store.ledger import Ledger
 
 _COLLECTION_NAME = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9._-]{1,510}[a-zA-Z0-9]")
-# In place of a version: we have moved this user's head, and nobody else can open the folder to see
-# it move again. Leaving it alone spares each later write a row.
-_OURS = "ours"
+_MOVED = "moved"  # in place of a head's version: we have written since we read it
 
 
 class Store:
@@ -61,18 +60,14 @@ class Store:
         """The user's rows, to this thread alone. Edits are committed at the end, or not at all."""
         with self._database.lock(user_id):
             with self._collection("read") as collection:
-                ledger, version = self._cache.take(user_id)
-                if self.is_shared or version is None:
-                    stored_version = self._version(collection, user_id)
-                    if version != stored_version:
-                        ledger.catch_up(self._rows(collection, user_id))
-                    version = stored_version
+                ledger, head = self._cache.take(user_id)
+                if self.is_shared or head is None:
+                    head = self._catch_up(collection, user_id, ledger, head)
             yield ledger
             if ledger.written or ledger.removed:
-                self._commit(user_id, ledger, move_head=version != _OURS)
-                # On a server, another process may have written just before we did.
-                version = None if self.is_shared else _OURS
-            self._cache.give_back(user_id, version, ledger)
+                self._commit(user_id, ledger, head)
+                head = replace(head, version=_MOVED)
+            self._cache.give_back(user_id, head, ledger)
 
     def add(self, rows_by_user: Mapping[str, Sequence[Row]]) -> None:
         self._check_owners([row for rows in rows_by_user.values() for row in rows])
@@ -82,7 +77,7 @@ class Store:
 
     def users(self) -> list[str]:
         with self._collection("read") as collection:
-            heads = pages(collection, self._embed, {"kind": "head"})
+            heads = pages(collection, self._embed, where={"kind": "head"})
             return sorted(head.metadata["user_id"] for page in heads for head in page)
 
     def remove_user(self, user_id: str) -> None:
@@ -128,24 +123,36 @@ class Store:
             if owners.setdefault(row.id, row.user_id) != row.user_id:
                 raise ValueError(f"the id {row.id} belongs to another user; nothing was loaded")
 
-    @staticmethod
-    def _version(collection: Any, user_id: str) -> str:
-        heads = collection.get([records.head_id(user_id)], include=["metadatas"])["metadatas"]
-        return heads[0]["version"] if heads else ""
+    def _catch_up(self, collection: Any, user_id: str, ledger: Ledger, known: Head | None) -> Head:
+        """Read the rows written since `known`, or else all. Gives the head that they match."""
+        found = collection.get([records.head_id(user_id)], include=["metadatas"])["metadatas"]
+        head = Head.of(found[0] if found else {})
+        ids = head.rows_since(known)
+        rows = self._rows(collection, ids=sorted(ids)) if ids else []
+        if ids == {row.id for row in rows}:  # one may have been forgotten just now
+            ledger.catch_up(rows)
+        else:
+            ledger.become(self._rows(collection, where={"user_id": user_id}))
+        return head
 
-    def _rows(self, collection: Any, user_id: str) -> list[Row]:
-        found = chain.from_iterable(pages(collection, self._embed, {"user_id": user_id}))
-        return [row for record in found if (row := records.from_record(record))]
+    def _rows(self, collection: Any, **selection: Any) -> list[Row]:
+        found = pages(collection, self._embed, mend=not self.is_shared, **selection)
+        return [row for page in found for record in page if (row := records.from_record(record))]
 
-    def _commit(self, user_id: str, ledger: Ledger, move_head: bool) -> None:
+    def _commit(self, user_id: str, ledger: Ledger, head: Head) -> None:
         """One upsert, so that a crash cannot leave half a replacement. An import may need more."""
         removed = sorted(ledger.removed)
         batch = [records.to_record(row, self._width) for row in ledger.written.values()]
         batch += [records.tombstone(row_id, user_id, self._width) for row_id in removed]
+        # An id is a hash of a fact's text, so the head must not keep a forgotten one.
+        named = list(ledger.written) if self.is_shared and not removed else []
         with self._collection("write to") as collection:
             for start in range(0, len(batch), BATCH_ROWS):
-                head = [records.new_head(user_id, self._width)] if move_head else []
-                write(collection, [*batch[start : start + BATCH_ROWS], *head])
+                page = batch[start : start + BATCH_ROWS]
+                # Nobody else can open a folder to see its head move a second time.
+                if self.is_shared or head.version != _MOVED:
+                    page.append(records.head(user_id, self._width, head.moved(named)))
+                write(collection, page)
             if removed:
                 collection.delete(where={"$and": [{"user_id": user_id}, {"kind": "forgotten"}]})
         ledger.written.clear()

@@ -28,15 +28,18 @@ class Ledger:
     def __contains__(self, row: Row) -> bool:
         return row.id in self.entries if isinstance(row, Entry) else row in self.receipts
 
+    def become(self, rows: Sequence[Row]) -> None:
+        """Hold these stored rows, and no others."""
+        self.receipts = set()
+        self.catch_up(rows)
+        for fact_id in self.entries.keys() - {row.id for row in rows}:
+            self._unshelve(self.entries.pop(fact_id))
+
     def catch_up(self, rows: Iterable[Row]) -> None:
-        """Become what the store holds now. Entries that are as they were stay on their shelves."""
-        gone, self.receipts = set(self.entries), set()
+        """Take in stored rows. Entries that are as they were stay on their shelves."""
         for row in rows:
-            gone.discard(row.id)
             if not (isinstance(row, Entry) and self._holds_copy_of(row)):
                 self.put(row)
-        for fact_id in gone:
-            self._unshelve(self.entries.pop(fact_id))
         self.written.clear()
 
     def put(self, row: Row) -> None:

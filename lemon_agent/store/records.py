@@ -1,7 +1,6 @@
 """Format version 1: how rows lie in a Chroma collection."""
 
 import hashlib
-import uuid
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -71,9 +70,8 @@ def head_id(user_id: str) -> str:
     return digest(user_id, "head")
 
 
-def new_head(user_id: str, width: int) -> Record:
-    """A new version tells other processes that their cache is stale."""
-    return _marker(head_id(user_id), user_id, width, kind="head", version=uuid.uuid4().hex)
+def head(user_id: str, width: int, metadata: Mapping[str, str | None]) -> Record:
+    return _marker(head_id(user_id), user_id, width, kind="head", **metadata)
 
 
 def collection_metadata(encoder: str) -> Mapping[str, Any]:
@@ -96,7 +94,7 @@ def _fact(row_id: str, document: str, meta: dict[str, Any]) -> Fact:
     )
 
 
-def _marker(row_id: str, user_id: str, width: int, **metadata: str) -> Record:
+def _marker(row_id: str, user_id: str, width: int, **metadata: str | None) -> Record:
     return Record(row_id, "", {"user_id": user_id, **metadata}, _noise(row_id, width))
 
 

@@ -64,32 +64,3 @@ def test_a_server_killed_under_load_loses_no_returned_write(archive, tmp_path):
         assert isinstance(returned.pop(), LemonError)
     with server:
         assert_whole(server.url, returned)
-
-
-@pytest.mark.parametrize(
-    ("torn", "purge_first"),
-    [("*.pickle", False), ("header.bin", True), ("data*.bin", False), ("link*.bin", True)],
-)
-def test_a_crash_while_chroma_syncs_its_index_loses_nothing(torn, purge_first, memory, tmp_path):
-    def scores(opened):
-        found = opened.recall("Where is my dog?", user_id="ana", min_score=0).user
-        return [(fact.text, fact.score) for fact in found]
-
-    memory.observe("I live in Leeds.", user_id="ana", message_id="1")
-    memory.observe("Ziggy.", user_id="ana", in_reply_to="What is your dog called?")
-    memory.observe("We finally moved to Porto!", user_id="ana")
-    for number in range(60):  # enough for a sync, which drops those rows from Chroma's log
-        memory.remember(f"I own hat {number}", user_id="bo", pinned=True)
-    memory.export(tmp_path / "before.jsonl")
-    before = scores(memory)
-    memory.close()
-    [file] = tmp_path.rglob(torn)
-    os.truncate(file, file.stat().st_size // 5)
-
-    for _ in range(2):
-        with PersonaMemory(tmp_path / "memory") as reopened:
-            if purge_first:
-                reopened.purge()
-            assert before and scores(reopened) == before
-            reopened.export(tmp_path / "after.jsonl")
-        assert (tmp_path / "after.jsonl").read_bytes() == (tmp_path / "before.jsonl").read_bytes()

@@ -13,6 +13,7 @@ from lemon_agent import LemonError, PersonaMemory, Settings
 from lemon_agent.models.weights import SHIPPED
 from lemon_agent.rows import Receipt
 from lemon_agent.store.cache import LedgerCache
+from lemon_agent.store.head import Head
 from lemon_agent.store.ledger import Ledger
 from tests.helpers import files_holding, lemon, texts
 from tests.servers import ChromaServer, free_port
@@ -225,12 +226,8 @@ def test_the_folder_is_private(memory, tmp_path):
 
 
 def test_the_cache_evicts_the_least_recent_user():
-    cache = LedgerCache(max_rows=5)
+    cache, head = LedgerCache(max_rows=5), Head("v1", {})
     for user in "abc":
-        cache.give_back(user, "v1", Ledger([Receipt("r", user)]))
+        cache.give_back(user, head, Ledger([Receipt("r", user)]))
     taken = [cache.take(user) for user in "abc"]
-    assert [(len(ledger), version) for ledger, version in taken] == [
-        (0, None),
-        (1, "v1"),
-        (1, "v1"),
-    ]
+    assert [(len(ledger), held) for ledger, held in taken] == [(0, None), (1, head), (1, head)]
