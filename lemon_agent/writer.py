@@ -1,6 +1,6 @@
 """From what was said to changes in a store."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
@@ -91,7 +91,7 @@ class Writer:
             }
             seen = set(ledger.entries) if ledger.written and self._store.is_shared else None
         if seen:
-            self._settle(user_id, list(chain(*changes.values())), seen)
+            self._settle(user_id, [change.fact.id for change in chain(*changes.values())], seen)
         return changes
 
     def _apply(self, said: Said, drafts: list[Entry], ledger: Ledger) -> list[Change]:
@@ -107,25 +107,41 @@ class Writer:
             ledger.put(said.receipt)
         return changes
 
-    def _settle(self, user_id: str, changes: Sequence[Change], seen: set[str]) -> None:
+    def _settle(self, user_id: str, written: list[str], seen: set[str]) -> None:
         """Weigh a write against facts that another process stored while it was under way.
 
         Of two writers at least one finds the other's facts here, and both come to one result.
+        Settling writes too, and may bring back what a third has just retired, so it is repeated.
         """
-        written = {change.fact.id for change in changes}
-        with self._store.ledger(user_id) as ledger:
-            for owner in {Owner.of(change.fact) for change in changes}:
-                current = sorted(ledger.current(owner), key=lambda e: (e.fact.said_at, e.id))
-                ours = [entry for entry in current if entry.id in written]
-                for pair in product(ours, [entry for entry in current if entry.id not in seen]):
-                    earlier, later = sorted(pair, key=current.index)
+        while written:
+            with self._store.ledger(user_id) as ledger:
+                unseen = [ledger.get(fact_id) for fact_id in ledger.entries.keys() - seen]
+                ours = [ledger.get(fact_id) for fact_id in written if fact_id in ledger.entries]
+                for earlier, later in _rivals(ours, unseen):
                     if self._relate(later, Shelf([earlier])):
                         ledger.supersede(earlier.id, later.id)
+                written = list(ledger.written)
 
     def _relate(self, new: Entry, known: Shelf) -> dict[Entry, Relation]:
         if identical := known.find(_plain_wording, plain_wording(new.fact)):
             return {identical[0]: Relation.SAME}
         return {} if new.fact.pinned else self._steps.reviser.judge(new, known)
+
+
+def _rivals(ours: Iterable[Entry], theirs: Iterable[Entry]) -> list[list[Entry]]:
+    """Pairs of one memory's current facts, in the order in which they were said."""
+
+    def place(entry: Entry) -> tuple[datetime, str]:
+        return entry.fact.said_at, entry.id
+
+    pairs = [
+        sorted([one, other], key=place)
+        for one, other in product(ours, theirs)
+        if one is not other
+        and not (one.replaced_by or other.replaced_by)
+        and Owner.of(one.fact).side == Owner.of(other.fact).side
+    ]
+    return sorted(pairs, key=lambda pair: list(map(place, pair)))
 
 
 def _plain_wording(entry: Entry) -> list[str]:

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import count
 
 import chromadb
 import pytest
@@ -63,3 +64,26 @@ def test_of_two_conflicting_writes_at_once_the_later_said_wins(
         ours.remember("I live in Leeds.", user_id="ana", at=year(our_year))
         [fact] = theirs.facts(user_id="ana")
         assert current in fact.text and len(theirs.history(fact.id, user_id="ana")) == 1
+
+
+def test_settling_a_conflict_does_not_undo_a_third_write(chroma_server, monkeypatch):
+    quiet, place = chromadb.Settings(anonymized_telemetry=False), {"collection": "three"}
+    with (
+        closing(chromadb.HttpClient(chroma_server.url, settings=quiet)) as client,
+        PersonaMemory(client, **place) as theirs,
+        PersonaMemory(chroma_server.url, **place) as ours,
+    ):
+        real, cities, years = chroma.write, ["Porto", "Berlin"], count(2021)
+
+        def overtaken(*args):  # first our write, then the one that settles it
+            if cities:
+                with monkeypatch.context() as patch:
+                    patch.setattr(chroma, "write", real)
+                    text = f"I live in {cities.pop(0)}."
+                    theirs.remember(text, user_id="ana", at=year(next(years)))
+            real(*args)
+
+        monkeypatch.setattr(chroma, "write", overtaken)
+        ours.remember("I live in Madrid.", user_id="ana", at=year(2020))
+        [fact] = theirs.facts(user_id="ana")
+        assert "Berlin" in fact.text and len(theirs.history(fact.id, user_id="ana")) == 2
