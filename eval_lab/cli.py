@@ -74,7 +74,12 @@ def _parser() -> argparse.ArgumentParser:
     train.set_defaults(command=_train)
 
     bench = commands.add_parser("bench", parents=[common], help="score weights beside baselines")
-    bench.add_argument("names", nargs="+", choices=["all", *BENCHMARKS, *ON_REQUEST])
+    bench.add_argument(
+        "names",
+        nargs="+",
+        choices=["all", *BENCHMARKS, *ON_REQUEST],
+        help=f"`all` leaves out {', '.join(ON_REQUEST)}",
+    )
     bench.add_argument("--weights", type=Path, metavar="DIR", help="default: the shipped ones")
     bench.add_argument(
         "--cases",

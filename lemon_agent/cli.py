@@ -5,6 +5,7 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from tqdm import tqdm
 
@@ -14,6 +15,8 @@ from lemon_agent.memory import PersonaMemory
 from lemon_agent.settings import Settings
 from lemon_agent.steps import build_steps
 from lemon_agent.store.archive import fact_to_json
+from lemon_agent.store.clients import resolve
+from lemon_agent.store.folder import holds_memory
 
 Command = Callable[[PersonaMemory, argparse.Namespace], int | None]
 
@@ -80,11 +83,22 @@ def _parser() -> argparse.ArgumentParser:
 def _with_memory(command: Command, args: argparse.Namespace) -> int | None:
     if args.user is not None:
         checks.identifier("--user", args.user)
+    if command in (_facts, _forget, _export, _purge):
+        _check_location(args.memory, overwrites=args.file if command is _export else None)
     settings = Settings(weights=args.weights)
     with PersonaMemory(
         args.memory, agent_id=args.agent, bot_persona=args.persona, settings=settings
     ) as memory:
         return command(memory, args)
+
+
+def _check_location(location: str, overwrites: str | None) -> None:
+    """Opening a mistyped folder makes an empty memory, on which every command succeeds."""
+    if isinstance(folder := resolve(location), Path) and not holds_memory(folder):
+        missing = f"there is no memory in {location}"
+        if overwrites and Path(overwrites).is_file() and Path(overwrites).stat().st_size:
+            raise ValueError(f"{missing}; {overwrites} was left as it is")
+        print(f"lemon: warning: {missing}; starting an empty one", file=sys.stderr)
 
 
 def _chat(memory: PersonaMemory, args: argparse.Namespace) -> int:
@@ -125,6 +139,8 @@ def _facts(memory: PersonaMemory, args: argparse.Namespace) -> None:
 def _forget(memory: PersonaMemory, args: argparse.Namespace) -> None:
     """Remove one fact with its history, or a whole user."""
     if args.all:
+        if not memory.facts(user_id=args.user):
+            print(f"lemon: warning: found no facts for {args.user!r}", file=sys.stderr)
         memory.forget_user(args.user)
     else:
         memory.forget(args.fact_id, user_id=args.user)

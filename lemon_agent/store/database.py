@@ -85,8 +85,10 @@ class Database:
         """
         if not self.folder:
             raise StoreError(
-                "purge works on a folder only. Stop the server and purge its folder instead."
+                "purge works on a folder only. Stop the server and purge the folder above its "
+                "--path: ./memory for ./memory/chroma."
             )
+        self.folder.check_not_a_servers_path()
         with self._registry_lock:
             if self._holders > 1:
                 raise StoreError(f"cannot purge {self.name}: close the other memories on it first")

@@ -1,13 +1,19 @@
 """A memory folder: a lock, and Chroma's files in a subfolder that can be swapped whole."""
 
 import shutil
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from lemon_agent.errors import StoreError
+
+
+def holds_memory(path: Path) -> bool:
+    """Whether a memory was ever opened in this folder, or served from it."""
+    return (path / "lemon.lock").exists() or (path / "chroma").exists()
 
 
 class Folder:
@@ -30,6 +36,18 @@ class Folder:
 
     def release(self) -> None:
         self._lock.release()
+
+    def check_not_a_servers_path(self) -> None:
+        """There, purging would erase the empty memory that opening has made, and no more."""
+        path = self.live.parent
+        if (served := path / "chroma.sqlite3").exists():
+            with closing(sqlite3.connect(served)) as database:
+                memories = "SELECT 1 FROM collection_metadata WHERE key = 'lemon_format'"
+                if database.execute(memories).fetchone():
+                    raise StoreError(
+                        f"cannot purge {path}: it is a Chroma server's --path. Name it `chroma`, "
+                        "and purge the folder that holds it."
+                    )
 
     @contextmanager
     def replacement(self) -> Iterator[Path]:

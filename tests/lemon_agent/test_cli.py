@@ -58,6 +58,38 @@ def test_a_mistake_ends_in_one_line(run, args, cause):
     assert last.startswith("lemon: ") and cause in last
 
 
+def test_a_mistyped_folder_does_not_empty_a_backup(run, tmp_path):
+    run("ingest", "log.json", "--user", "ana")
+    run("export", "backup.jsonl")
+    assert "no memory in memroy" in run("export", "backup.jsonl", "--memory", "memroy", status=1)
+    assert "keep bees" in (tmp_path / "backup.jsonl").read_text()
+    assert not (tmp_path / "memroy").exists()
+
+
+@pytest.mark.parametrize(
+    ("args", "warning"),
+    [
+        (["facts", "--memory", "memroy"], "no memory in memroy"),
+        (["purge", "--memory", "localhost:8000"], "no memory in localhost:8000"),
+        (["forget", "--all", "--user", "anna"], "no facts for 'anna'"),
+        (["forget", "--all", "--user", "ana"], ""),
+    ],
+)
+def test_a_likely_typo_gets_a_warning(run, capsys, args, warning):
+    run("ingest", "log.json", "--user", "ana")
+    assert main(args) == 0
+    printed = capsys.readouterr().err
+    assert warning in printed and bool(printed) == bool(warning)
+
+
+def test_purging_a_servers_own_path_is_refused(run, tmp_path):
+    run("ingest", "log.json", "--user", "ana")
+    run("forget", "--all", "--user", "ana")
+    assert "the folder that holds it" in run("purge", "--memory", "memory/chroma", status=1)
+    run("purge")
+    assert not files_holding(tmp_path / "memory", "keep bees")
+
+
 @pytest.mark.parametrize("command", [["ingest", "log.json"], ["chat"]])
 def test_a_backbone_that_cannot_be_downloaded(run, tmp_path, command):
     result = lemon(*command, "--user", "ana", HF_HOME=str(tmp_path / "hub"), HF_HUB_OFFLINE="1")
