@@ -1,8 +1,10 @@
 """Chroma's vector index. We never search it, but it holds the vectors and slows every write."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from chromadb.errors import InternalError
 
 # Each write rereads every row since the last sync, so syncing often is faster. It also gives a
 # crash more chances to tear the index, which we can mend in a folder, but not behind a server.
@@ -19,7 +21,8 @@ def pace(collection: Any, *, in_folder: bool) -> None:
     """Set how often it syncs. Chroma reads that once, when it first needs the index."""
     rows = configuration(in_folder=in_folder)["hnsw"]["sync_threshold"]
     if (found := collection.configuration_json.get("hnsw")) and found["sync_threshold"] != rows:
-        collection.modify(configuration={"hnsw": {"sync_threshold": rows}})
+        with suppress(InternalError):  # it fails beside any other write; the next open tries again
+            collection.modify(configuration={"hnsw": {"sync_threshold": rows}})
 
 
 def prime(collection: Any, width: int) -> None:

@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import count
+from threading import Barrier
 
 import chromadb
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from lemon_agent import PersonaMemory
 from lemon_agent.store import chroma
 from tests.helpers import texts, year
+from tests.servers import ChromaServer
 from tests.writers import processes, write_together
 
 
@@ -87,3 +89,19 @@ def test_settling_a_conflict_does_not_undo_a_third_write(chroma_server, monkeypa
         ours.remember("I live in Madrid.", user_id="ana", at=year(2020))
         [fact] = theirs.facts(user_id="ana")
         assert "Berlin" in fact.text and len(theirs.history(fact.id, user_id="ana")) == 2
+
+
+def test_workers_can_all_open_a_folder_that_is_served_for_the_first_time(memory, tmp_path):
+    def start(number):
+        quiet = chromadb.Settings(anonymized_telemetry=False)
+        with closing(chromadb.HttpClient(server.url, settings=quiet)) as client:
+            together.wait()
+            with PersonaMemory(client) as served:
+                served.remember(f"Note {number}", user_id=str(number), pinned=True)
+                return texts(served, "ana")
+
+    memory.remember("I keep bees.", user_id="ana")
+    memory.close()
+    together = Barrier(8, timeout=120)
+    with ChromaServer(tmp_path / "memory" / "chroma") as server, ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(start, range(8))) == [["I keep bees."]] * 8
