@@ -59,15 +59,18 @@ class Store:
     def ledger(self, user_id: str) -> Iterator[Ledger]:
         """The user's rows, to this thread alone. Edits are committed at the end, or not at all."""
         with self._database.lock(user_id):
-            with self._collection("read") as collection:
-                ledger, head = self._cache.take(user_id)
-                if self.is_shared or head is None:
+            self._check_open()
+            (ledger, head), is_final = self._cache.take(user_id), True
+            if self.is_shared or head is None:
+                with self._collection("read") as collection:
                     head = self._catch_up(collection, user_id, ledger, head)
+                    is_final = not self._database.has_failed
             yield ledger
             if ledger.written or ledger.removed:
                 self._commit(user_id, ledger, head)
                 head = replace(head, version=_MOVED)
-            self._cache.give_back(user_id, head, ledger)
+            if is_final:
+                self._cache.give_back(user_id, head, ledger)
 
     def add(self, rows_by_user: Mapping[str, Sequence[Row]]) -> None:
         self._check_owners([row for rows in rows_by_user.values() for row in rows])
@@ -86,15 +89,19 @@ class Store:
             collection.delete(where={"user_id": user_id})
 
     def purge(self) -> None:
-        with self._collection("purge"):
+        self._check_open()
+        with self._database.reporting("purge"):
             self._database.purge(self._metadata, self._embed)
 
     @contextmanager
     def _collection(self, verb: str, *, refresh: bool = False) -> Iterator[Any]:
+        self._check_open()
+        with self._database.reporting(verb), self._database.turn(writes=verb != "read"):
+            yield self._database.collection(self._name, self._metadata, refresh=refresh)
+
+    def _check_open(self) -> None:
         if not self.close.alive:
             raise StoreError("this memory is closed")
-        with self._database.reporting(verb):
-            yield self._database.collection(self._name, self._metadata, refresh=refresh)
 
     def _check_format(self, found: Mapping[str, Any]) -> None:
         where = f"the collection {self._name!r} at {self._database.name}"

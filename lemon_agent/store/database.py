@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -15,6 +15,7 @@ from lemon_agent.store.batches import Embed, pages, write
 from lemon_agent.store.cache import LedgerCache
 from lemon_agent.store.clients import Location
 from lemon_agent.store.folder import Folder
+from lemon_agent.store.recovery import Recovery
 
 _USER_LOCKS = 64
 
@@ -37,6 +38,7 @@ class Database:
         self._locks = [threading.RLock() for _ in range(_USER_LOCKS)]
         self._caches: dict[str, LedgerCache] = {}
         self._collections: dict[str, Any] = {}
+        self._recovery = Recovery(key, self._reconnect) if isinstance(key, Path) else None
         self.name = "the given Chroma client" if isinstance(key, ClientAPI) else str(key)
         with self.reporting("open"):
             self.folder = Folder(key) if isinstance(key, Path) else None
@@ -57,6 +59,15 @@ class Database:
                     self._client.close()
                 if self.folder:
                     self.folder.release()
+
+    @property
+    def has_failed(self) -> bool:
+        """If so, a write that raised may yet appear when the client is opened again."""
+        return bool(self._recovery and self._recovery.is_due)
+
+    def turn(self, *, writes: bool) -> AbstractContextManager[None]:
+        """Hold this while using the client, and take a user's lock only before it."""
+        return self._recovery.turn(writes=writes) if self._recovery else nullcontext()
 
     def collection(self, name: str, metadata: Any, *, refresh: bool = False) -> Any:
         """The collection, which is given `metadata` if it is new."""
@@ -95,6 +106,7 @@ class Database:
             with ExitStack() as afterwards:
                 for lock in self._locks:
                     afterwards.enter_context(lock)
+                afterwards.enter_context(self.turn(writes=True))
                 with self.folder.replacement() as draft, closing(clients.embedded(draft)) as fresh:
                     for old in self._client.list_collections():
                         _copy(old, fresh, embed if old.metadata == metadata else None)
@@ -111,6 +123,7 @@ class Database:
             raise StoreError(f"cannot {verb} the memory at {self.name}: {error}") from error
 
     def _reconnect(self) -> None:
+        self._client.close()
         self._collections.clear()
         self._client = self._connect()
 
