@@ -37,3 +37,15 @@ def place(request, tmp_path):
 def anywhere(place):
     with PersonaMemory(**place) as opened:
         yield opened
+
+
+@pytest.fixture
+def shared(chroma_server):
+    """Two memories that share only the server, and their collection."""
+    name = uuid.uuid4().hex
+    with (
+        chroma_server.client() as client,
+        PersonaMemory(chroma_server.url, collection=name) as ours,
+        PersonaMemory(client, collection=name) as theirs,
+    ):
+        yield ours, theirs, client.get_collection(name)

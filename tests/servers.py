@@ -5,10 +5,11 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 
+import chromadb
 import httpx
 
 BIN = Path(sys.executable).parent
@@ -36,6 +37,11 @@ class ChromaServer:
             time.sleep(0.1)
         self.stop()
         raise RuntimeError("the Chroma server did not start")
+
+    def client(self):
+        """A memory on it has locks and a cache of its own, as in another process."""
+        quiet = chromadb.Settings(anonymized_telemetry=False)
+        return closing(chromadb.HttpClient(self.url, settings=quiet))
 
     def stop(self):
         self.process.kill()

@@ -10,7 +10,7 @@ from lemon_agent.store.ledger import Ledger
 class LedgerCache:
     def __init__(self, max_rows: int) -> None:
         self._max_rows, self._rows = max_rows, 0
-        self._ledgers: OrderedDict[str, tuple[Ledger, Head | None, int]] = OrderedDict()
+        self._ledgers: OrderedDict[str, tuple[Ledger, Head, int]] = OrderedDict()
         self._lock = threading.Lock()
 
     def take(self, user_id: str) -> tuple[Ledger, Head | None]:
@@ -20,7 +20,7 @@ class LedgerCache:
             self._rows -= rows
         return ledger, head
 
-    def give_back(self, user_id: str, head: Head | None, ledger: Ledger) -> None:
+    def give_back(self, user_id: str, head: Head, ledger: Ledger) -> None:
         rows = len(ledger) + 1  # users with no facts must count for something
         with self._lock:
             self._ledgers[user_id] = (ledger, head, rows)

@@ -60,7 +60,8 @@ class Store:
         """The user's rows, to this thread alone. Edits are committed at the end, or not at all."""
         with self._database.lock(user_id):
             self._check_open()
-            (ledger, head), is_final = self._cache.take(user_id), True
+            ledger, head = self._cache.take(user_id)
+            is_final = True
             if self.is_shared or head is None:
                 with self._collection("read") as collection:
                     head = self._catch_up(collection, user_id, ledger, head)

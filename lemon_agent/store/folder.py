@@ -10,20 +10,22 @@ from filelock import FileLock, Timeout
 
 from lemon_agent.errors import StoreError
 
+_LOCK, _LIVE = "lemon.lock", "chroma"
+
 
 def holds_memory(path: Path) -> bool:
     """Whether a memory was ever opened in this folder, or served from it."""
-    return (path / "lemon.lock").exists() or (path / "chroma").exists()
+    return (path / _LOCK).exists() or (path / _LIVE).exists()
 
 
 class Folder:
     """Holds the lock from construction to `release`, since two processes would corrupt Chroma."""
 
     def __init__(self, path: Path) -> None:
-        self.live = path / "chroma"
+        self.live = path / _LIVE
         self._draft, self._old = path / "chroma.purge-new", path / "chroma.purge-old"
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._lock = FileLock(path / "lemon.lock", mode=0o600, thread_local=False)
+        self._lock = FileLock(path / _LOCK, mode=0o600, thread_local=False)
         try:
             self._lock.acquire(blocking=False)
         except Timeout:

@@ -1,9 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from itertools import count
 from threading import Barrier
 
-import chromadb
 import pytest
 
 from lemon_agent import PersonaMemory
@@ -48,53 +46,42 @@ def test_four_processes_on_a_server_lose_and_mix_nothing(chroma_server):
 
 @pytest.mark.parametrize(("our_year", "current"), [(2020, "Porto"), (2022, "Leeds")])
 def test_of_two_conflicting_writes_at_once_the_later_said_wins(
-    chroma_server, monkeypatch, our_year, current
+    shared, monkeypatch, our_year, current
 ):
-    quiet, place = chromadb.Settings(anonymized_telemetry=False), {"collection": f"in-{our_year}"}
-    with (
-        closing(chromadb.HttpClient(chroma_server.url, settings=quiet)) as client,
-        PersonaMemory(client, **place) as theirs,  # with locks and a cache of its own
-        PersonaMemory(chroma_server.url, **place) as ours,
-    ):
+    ours, theirs, _ = shared
 
-        def overtaken(*args):
-            monkeypatch.undo()
-            theirs.remember("I live in Porto.", user_id="ana", at=year(2021))
-            chroma.write(*args)
+    def overtaken(*args):
+        monkeypatch.undo()
+        theirs.remember("I live in Porto.", user_id="ana", at=year(2021))
+        chroma.write(*args)
 
-        monkeypatch.setattr(chroma, "write", overtaken)
-        ours.remember("I live in Leeds.", user_id="ana", at=year(our_year))
-        [fact] = theirs.facts(user_id="ana")
-        assert current in fact.text and len(theirs.history(fact.id, user_id="ana")) == 1
+    monkeypatch.setattr(chroma, "write", overtaken)
+    ours.remember("I live in Leeds.", user_id="ana", at=year(our_year))
+    [fact] = theirs.facts(user_id="ana")
+    assert current in fact.text and len(theirs.history(fact.id, user_id="ana")) == 1
 
 
-def test_settling_a_conflict_does_not_undo_a_third_write(chroma_server, monkeypatch):
-    quiet, place = chromadb.Settings(anonymized_telemetry=False), {"collection": "three"}
-    with (
-        closing(chromadb.HttpClient(chroma_server.url, settings=quiet)) as client,
-        PersonaMemory(client, **place) as theirs,
-        PersonaMemory(chroma_server.url, **place) as ours,
-    ):
-        real, cities, years = chroma.write, ["Porto", "Berlin"], count(2021)
+def test_settling_a_conflict_does_not_undo_a_third_write(shared, monkeypatch):
+    ours, theirs, _ = shared
+    real, cities, years = chroma.write, ["Porto", "Berlin"], count(2021)
 
-        def overtaken(*args):  # first our write, then the one that settles it
-            if cities:
-                with monkeypatch.context() as patch:
-                    patch.setattr(chroma, "write", real)
-                    text = f"I live in {cities.pop(0)}."
-                    theirs.remember(text, user_id="ana", at=year(next(years)))
-            real(*args)
+    def overtaken(*args):  # first our write, then the one that settles it
+        if cities:
+            with monkeypatch.context() as patch:
+                patch.setattr(chroma, "write", real)
+                text = f"I live in {cities.pop(0)}."
+                theirs.remember(text, user_id="ana", at=year(next(years)))
+        real(*args)
 
-        monkeypatch.setattr(chroma, "write", overtaken)
-        ours.remember("I live in Madrid.", user_id="ana", at=year(2020))
-        [fact] = theirs.facts(user_id="ana")
-        assert "Berlin" in fact.text and len(theirs.history(fact.id, user_id="ana")) == 2
+    monkeypatch.setattr(chroma, "write", overtaken)
+    ours.remember("I live in Madrid.", user_id="ana", at=year(2020))
+    [fact] = theirs.facts(user_id="ana")
+    assert "Berlin" in fact.text and len(theirs.history(fact.id, user_id="ana")) == 2
 
 
 def test_workers_can_all_open_a_folder_that_is_served_for_the_first_time(memory, tmp_path):
     def start(number):
-        quiet = chromadb.Settings(anonymized_telemetry=False)
-        with closing(chromadb.HttpClient(server.url, settings=quiet)) as client:
+        with server.client() as client:
             together.wait()
             with PersonaMemory(client) as served:
                 served.remember(f"Note {number}", user_id=str(number), pinned=True)

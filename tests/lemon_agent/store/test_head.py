@@ -1,33 +1,15 @@
 """Processes on one server, each with a cache of its own, keep up with each other."""
 
 import random
-import uuid
-from contextlib import closing
 
-import chromadb
 import pytest
 from chromadb import Collection
 from chromadb.errors import InternalError
 
-from lemon_agent import PersonaMemory
 from lemon_agent.store import chroma, records
 from lemon_agent.store.batches import write
 from lemon_agent.store.head import Head
 from tests.helpers import texts
-
-QUIET = chromadb.Settings(anonymized_telemetry=False)
-
-
-@pytest.fixture
-def shared(chroma_server):
-    """Two memories that share only the server, and their collection."""
-    name = uuid.uuid4().hex
-    with (
-        closing(chromadb.HttpClient(chroma_server.url, settings=QUIET)) as client,
-        PersonaMemory(chroma_server.url, collection=name) as ours,
-        PersonaMemory(client, collection=name) as theirs,
-    ):
-        yield ours, theirs, client.get_collection(name)
 
 
 def note(memory, text):
