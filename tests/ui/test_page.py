@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 from playwright.sync_api import expect
 
@@ -10,6 +11,7 @@ from tests.helpers import files_holding, texts
 from tests.ui.demo import Visitor
 
 LEEDS, PORTO, ZIGGY = "I live in Leeds.", "I moved to Porto.", "I have a dog called Ziggy."
+BASIL = "My name is Basil."
 MARKUP = (
     '"><img src=x onerror="window.ran=1"><script>window.ran=1</script> '
     "**bold** ${window.ran=1} {{value}}"
@@ -214,3 +216,33 @@ def test_the_persona_and_the_papers_rules_apply_and_outlive_a_reload(ana, model)
     ana.add("I live in Lima.", ana.about_bot)
     expect(ana.toasts).to_contain_text("repeats or contradicts")
     expect(ana.about_bot.get_by_label("A new fact")).to_have_value("I live in Lima.")
+
+
+def test_a_persona_typed_before_a_slow_browser_has_drawn_the_options_stays(ana):
+    ana.page.evaluate("() => { window.held = []; requestAnimationFrame = (f) => held.push(f) }")
+    ana.page.get_by_text("Persona and rules").click()
+    ana.page.get_by_label("The bot's persona").fill(BASIL)
+    ana.page.evaluate("() => held.splice(0).forEach((f) => f(performance.now()))")
+    ana.press("Set the persona")
+    expect(ana.about_bot.locator(".words")).to_have_text([BASIL])
+
+
+def test_a_persona_set_during_a_reply_is_still_shown_after_it(ana, model):
+    model.finishes.clear()
+    ana.send("Hello!")
+    expect(ana.last.locator(".bubble.writing")).to_contain_text("Hello!")
+    ana.page.get_by_text("Persona and rules").click()
+    ana.page.get_by_label("The bot's persona").fill(BASIL)
+    ana.press("Set the persona")
+    expect(ana.about_bot.locator(".words")).to_have_text([BASIL])
+    model.finishes.set()
+    ana.wait_for_reply()
+    expect(ana.about_bot.locator(".words")).to_have_text([BASIL])
+
+
+def test_a_reply_is_drawn_when_the_end_of_each_event_stream_arrives_late(ana):
+    expect(ana.status).to_contain_text("Talking to")
+    ana.page.evaluate(Path(__file__).with_name("late_stream_ends.js").read_text(), LEEDS)
+    ana.page.wait_for_timeout(1_500)  # the last tick of loading would open a stream too
+    ana.say(LEEDS)
+    expect(ana.facts).to_have_text([LEEDS])

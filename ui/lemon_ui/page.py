@@ -61,18 +61,25 @@ class Page:
                     self._upload = gr.UploadButton("Upload a chat log", size="sm", min_width=120)
                     self._export = gr.Button("Export", size="sm", min_width=70)
                     self._forget = gr.Button("Forget everything", size="sm", min_width=120)
-                with gr.Accordion("Persona and rules", open=False, elem_id="options"):
-                    self._persona = gr.Textbox(
-                        label="The bot's persona", info="One short sentence a line.", lines=2
-                    )
-                    self._set_persona = gr.Button("Set the persona", size="sm")
-                    self._paper_rules = gr.Checkbox(
-                        label="Use the paper's rules",
-                        info="Xu et al. 2022: only a near copy replaces a fact.",
-                    )
+                self._lay_out_options()
         self._loading = gr.Timer(1)
+        self._nudge = gr.Timer(1, active=False)
         self._archive = gr.Textbox(visible=False)
         self._confirmed = gr.Checkbox(visible=False)
+
+    def _lay_out_options(self) -> None:
+        # Folded by CSS: `gr.Accordion` resets its fields just after it opens, losing what is typed.
+        with gr.Column(elem_id="options"):
+            gr.HTML("<details><summary>Persona and rules</summary></details>")
+            with gr.Column(elem_id="option-fields"):
+                self._persona = gr.Textbox(
+                    label="The bot's persona", info="One short sentence a line.", lines=2
+                )
+                self._set_persona = gr.Button("Set the persona", size="sm")
+                self._paper_rules = gr.Checkbox(
+                    label="Use the paper's rules",
+                    info="Xu et al. 2022: only a near copy replaces a fact.",
+                )
 
     def _wire(self, blocks: gr.Blocks) -> None:
         saved, message = self._saved, self._message
@@ -107,6 +114,9 @@ class Page:
             show_progress="hidden",
             api_visibility="private",
         )
+        # When an event's stream closes late, Gradio opens none for the `_refresh` that follows.
+        # Any other event opens one, so this ticks until `_refresh` is heard from.
+        self._nudge.tick(lambda: None, trigger_mode="multiple", api_visibility="private")
 
     def _on(
         self,
@@ -120,7 +130,8 @@ class Page:
         shown = [self._header, self._chat, self._about_user, self._about_bot]
         quietly: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
         event = gr.on(triggers, handler, [*who, *inputs], outputs, **quietly | options)
-        event.then(self._refresh, who, shown, trigger_mode="multiple", **quietly)
+        event.then(self._refresh, who, [*shown, self._nudge], trigger_mode="multiple", **quietly)
+        event.then(None, outputs=self._nudge, js="() => ({ __type__: 'update', active: true })")
 
     @contextmanager
     def _visit(self, saved: Saved, tab: Tab) -> Iterator[Visit]:
@@ -131,7 +142,9 @@ class Page:
             _warn(error)
 
     def _refresh(self, saved: Saved, tab: Tab) -> Iterator[Updates]:
+        yield {self._nudge: gr.Timer(active=False)}
         with self._visit(saved, tab) as visit:
+            tab.latest_visitor = visit.visitor
             yield self._draw_chat(visit)
             for progress in visit.write_replies():
                 yield self._draw_all(visit) if progress == "memory" else self._draw_chat(visit)
@@ -141,6 +154,7 @@ class Page:
         return {self._chat: views.chat(self._bot, visit.tab.conversation)}
 
     def _draw_all(self, visit: Visit) -> Updates:
+        visit = replace(visit, visitor=visit.tab.latest_visitor or visit.visitor)
         updates = self._draw_chat(visit) | {self._header: views.header(self._bot)}
         try:
             updates[self._about_user] = views.panel(visit, "user")

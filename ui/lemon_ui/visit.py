@@ -28,6 +28,7 @@ class Tab:
     last_changes: list[Change] = field(default_factory=list)
     last_recall: Recall = field(default_factory=Recall)
     facts_shown: int = FACTS_PER_PAGE
+    latest_visitor: Visitor | None = None  # they may choose a persona while a reply is written
 
 
 @dataclass(frozen=True)
