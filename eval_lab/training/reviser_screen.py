@@ -31,7 +31,8 @@ from lemon_agent.steps import build_steps
 from lemon_agent.write.clauses import sentences
 from lemon_agent.write.reviser import Reviser, decide
 
-_MEMORY_SIZE = 200
+# In a large memory every fact has close neighbours, and the screen must learn to refuse those too.
+_MEMORY_SIZE = 4_000
 
 
 def add_screen(
@@ -60,8 +61,8 @@ def add_screen(
         return binary_cross_entropy_with_logits(model.logits(*sides.to(DEVICE).unbind(1)), related)
 
     rng = random.Random(seed)
-    facts = list(islice(_chat_facts(rng.sample(chats, len(chats))), config.chat_facts))
-    close = _neighbours(rng.sample(facts, len(facts)), subject)
+    facts = sorted(set(islice(_chat_facts(rng.sample(chats, len(chats))), config.chat_facts)))
+    close = list(_neighbours(rng.sample(facts, len(facts)), subject))
     neighbours = [judged(pair) for pair in tqdm(close, desc="neighbours", mininterval=2)]
 
     torch.manual_seed(seed)
@@ -83,14 +84,11 @@ def _chat_facts(chats: list[Dialogue]) -> Iterator[str]:
         yield from map(unpunctuated, sentences(turn.summary)[:1])
 
 
-def _neighbours(facts: list[str], subject: Callable[[str], Array]) -> list[Pair]:
-    """The pairs that the reviser would be given in memories made of `facts`."""
-    pairs = set()
+def _neighbours(facts: list[str], subject: Callable[[str], Array]) -> Iterator[Pair]:
+    """The pairs that the reviser would be given while memories grow out of `facts`."""
     for start in range(0, len(facts), _MEMORY_SIZE):
         memory = facts[start : start + _MEMORY_SIZE]
         subjects = np.array([subject(text) for text in memory])
-        for place, closeness in enumerate(subjects @ subjects.T):
-            for other in set(highest(closeness, REVISION_CANDIDATES + 1).tolist()) - {place}:
-                earlier, later = sorted([place, other])
-                pairs.add(Pair(memory[earlier], memory[later], Relation.INDEPENDENT))
-    return sorted(pairs)
+        for place in range(1, len(memory)):
+            for earlier in highest(subjects[:place] @ subjects[place], REVISION_CANDIDATES):
+                yield Pair(memory[earlier], memory[place], Relation.INDEPENDENT)
