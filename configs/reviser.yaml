@@ -14,4 +14,4 @@ refine:
   - {split: chat, replay: 0.1, remarks_per_epoch: 2000, epochs: 2, batch_size: 48, learning_rate: 7.0e-5, head_learning_rate: 1.5e-4}
   # Changes that are announced without naming the old value.
   - {split: changes, replay: 0.05, remarks_per_epoch: 400, epochs: 2, batch_size: 48, learning_rate: 5.0e-5, head_learning_rate: 1.0e-4}
-screen: {chat_facts: 17000, epochs: 6, batch_size: 128, head_learning_rate: 1.5e-3, max_miss_rate: 0.01}
+screen: {chat_facts: 17000, epochs: 6, batch_size: 128, head_learning_rate: 1.5e-3, max_miss_rate: 0.005}
