@@ -66,6 +66,13 @@ _IDENTIFIER = re.compile(
       | [a-z]+s\d  # a footnote""",
     re.VERBOSE,
 )
+# Chinese is written without spaces, and so are the names of devices in it: `HuaweiMate60`.
+_DEVICE = re.compile(
+    r"""(?: huawei|honor|xiaomi|redmi|oppo|vivo|iqoo|oneplus|realme|meizu|samsung|galaxy|pixel
+          | ipad|macbook|thinkpad|matebook|surface|kindle|playstation
+        ) [a-z]{0,8} \d\d? [a-z]{0,6}""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _UNMISTAKABLE = re.compile(
     r"""[3-6]\d{3}(?:[ -]?\d{4}){3}(?:[ -]?\d{3})?  # a card, even if mistyped
       | (?=.{8})[A-Z][a-z]{3,}(?:[A-Z][a-z]+)?[._]?(?!36[05]$)\d{2,}  # Tigger1990
@@ -116,7 +123,7 @@ class Token(NamedTuple):
             return not is_everyday and digits in _DIGITS.get(kind, ())
         if _CHOSEN.search(text) and not _IDENTIFIER.fullmatch(text):
             if kind in HINTS:
-                return len(text) >= 7
+                return len(text) >= 7 and not _DEVICE.fullmatch(text)
             if kind in ("password", "code"):
                 return len(text) >= 6
         match kind:
@@ -134,7 +141,7 @@ class Token(NamedTuple):
 
     def is_unmistakable(self) -> bool:
         """Whether, in chat, it needs no name at all."""
-        return bool(_UNMISTAKABLE.fullmatch(self.text))
+        return bool(_UNMISTAKABLE.fullmatch(self.text)) and not _DEVICE.fullmatch(self.text)
 
 
 def find(text: str) -> Iterator[Token]:

@@ -26,6 +26,7 @@ The wifi password is "«open the pod bay doors»", help yourself
 I use «Blue#Whale9» as my password everywhere
 Is «Summer2024!» a good password?
 pw «x9Kp2mQ»
+我的密码是«RedmiNote12»
 username is ana_92 and password is «p@ssword»
 Log in with admin / «Adm1n!pass»
 my login is ana@example.com / «Falcon77x»
@@ -107,6 +108,9 @@ wifi密码：«woaini»
 暗号是«芝麻开门»
 """
 INNOCENT = """
+我用的手机是HuaweiMate60。
+RedmiNote12这款手机不错
+她的邮箱是wangxiaoming1988@northwindtradingcompany.com。
 I have a pin in my hip
 I work on the login team
 I play the piano in any key.
