@@ -14,7 +14,7 @@ from lemon_agent.errors import ModelError
 from lemon_agent.generator.network import Network, load_pretrained
 from lemon_agent.generator.prompt import Prompt, PromptBuilder
 from lemon_agent.generator.saved import Saved
-from lemon_agent.generator.streaming import Decoding, StreamingModel
+from lemon_agent.generator.streaming import Decoding, Piece, StreamingModel
 from lemon_agent.generator.template import ChatTemplate
 
 
@@ -36,7 +36,7 @@ class LocalChatModel(StreamingModel):
     def _llm_type(self) -> str:
         return "lemon-local"
 
-    def _pieces(self, prompt: Prompt, decoding: Decoding) -> Generator[str, None, None]:
+    def _pieces(self, prompt: Prompt, decoding: Decoding) -> Generator[Piece, None, None]:
         streamer = TextIteratorStreamer(
             self.network.tokenizer,
             skip_prompt=True,
@@ -54,13 +54,15 @@ class LocalChatModel(StreamingModel):
         )
         generating.add_done_callback(lambda done: done.exception() and streamer.end())
         try:
-            yield from streamer
+            yield from map(Piece, streamer)
         except queue.Empty:
             raise ModelError(f"the model timed out after {decoding.timeout:g} s") from None
         finally:
             abandoned.set()
             pool.shutdown(wait=False)
-        generating.result()
+        [tokens] = generating.result().tolist()
+        has_ended = tokens[-1] in self.network.tokenizer.all_special_ids
+        yield Piece("", "stop" if has_ended or len(tokens) < decoding.max_tokens else "length")
 
 
 def _options(decoding: Decoding) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain_core.callbacks import CallbackManagerForLLMRun
 from langchain_core.language_models import BaseChatModel
@@ -28,23 +28,30 @@ class Decoding(BaseModel):
     timeout: PositiveFloat = 120  # seconds to wait for each piece of the reply
 
 
+class Piece(NamedTuple):
+    text: str
+    finish_reason: str | None = None  # on a reply's last: "stop", or "length" if it was cut off
+
+
 class Stopper:
-    """Passes on a stream of text up to the first stop string."""
+    """Passes on a stream of text up to the first stop string, and says how it ended."""
 
     def __init__(self, stops: Sequence[str] | None) -> None:
-        self._stops, self._held, self.stopped = [stop for stop in stops or () if stop], "", False
+        self._stops, self._held = [stop for stop in stops or () if stop], ""
+        self.finish_reason: str | None = None
 
-    def feed(self, piece: str) -> ChatGenerationChunk:
-        text = self._held + piece
+    def feed(self, piece: Piece) -> ChatGenerationChunk:
+        text, self.finish_reason = self._held + piece.text, piece.finish_reason
         if found := [text.index(stop) for stop in self._stops if stop in text]:
-            text, self._held, self.stopped = text[: min(found)], "", True
+            text, self._held, self.finish_reason = text[: min(found)], "", "stop"
         else:
             safe = max(0, len(text) - max(map(len, self._stops), default=1) + 1)
             text, self._held = text[:safe], text[safe:]
         return ChatGenerationChunk(message=AIMessageChunk(content=text))
 
     def rest(self) -> ChatGenerationChunk:
-        return ChatGenerationChunk(message=AIMessageChunk(content=self._held))
+        ending = {"finish_reason": self.finish_reason}
+        return ChatGenerationChunk(message=AIMessageChunk(self._held, response_metadata=ending))
 
 
 class StreamingModel(BaseChatModel):
@@ -57,7 +64,7 @@ class StreamingModel(BaseChatModel):
         return isinstance(self.prompter, PromptBuilder)
 
     @abstractmethod
-    def _pieces(self, prompt: Prompt, decoding: Decoding) -> Generator[str, None, None]: ...
+    def _pieces(self, prompt: Prompt, decoding: Decoding) -> Generator[Piece, None, None]: ...
 
     def _generate(
         self,
@@ -79,7 +86,7 @@ class StreamingModel(BaseChatModel):
         with closing(self._pieces(*self._request(messages, kwargs))) as pieces:
             for piece in pieces:
                 yield stopper.feed(piece)
-                if stopper.stopped:
+                if stopper.finish_reason:
                     break
         yield stopper.rest()
 

@@ -23,7 +23,7 @@ from lemon_agent.errors import ModelError
 from lemon_agent.generator.network import RoleEmbedding, load_pretrained
 from lemon_agent.generator.prompt import Prompt, PromptBuilder
 from lemon_agent.generator.saved import Saved
-from lemon_agent.generator.streaming import Decoding, Stopper, StreamingModel
+from lemon_agent.generator.streaming import Decoding, Piece, Stopper, StreamingModel
 
 # vLLM applies these over the prompt's token ids, which a prompt of embeddings lacks, and its
 # engine can then die: https://github.com/vllm-project/vllm/issues/57719
@@ -56,7 +56,7 @@ class VLLMChatModel(StreamingModel):
     def _llm_type(self) -> str:
         return "lemon-vllm"
 
-    def _pieces(self, prompt: Prompt, decoding: Decoding) -> Generator[str, None, None]:
+    def _pieces(self, prompt: Prompt, decoding: Decoding) -> Generator[Piece, None, None]:
         body = self._body(prompt, decoding)
         with (
             self._reported(),
@@ -65,7 +65,7 @@ class VLLMChatModel(StreamingModel):
         ):
             for event in events:
                 for choice in event.choices:
-                    yield choice.text
+                    yield Piece(choice.text, choice.finish_reason)
                     if choice.finish_reason:
                         return
         raise self._broken_off()
@@ -96,8 +96,8 @@ class VLLMChatModel(StreamingModel):
             ):
                 async for event in events:
                     for choice in event.choices:
-                        yield stopper.feed(choice.text)
-                        if choice.finish_reason or stopper.stopped:
+                        yield stopper.feed(Piece(choice.text, choice.finish_reason))
+                        if stopper.finish_reason:
                             yield stopper.rest()
                             return
         raise self._broken_off()

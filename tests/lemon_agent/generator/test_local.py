@@ -32,6 +32,18 @@ def test_a_reply_ends_before_a_stop_string(model):
     assert model.invoke(QUESTION, stop=["ce is Pa"]).text == "The capital of Fran"
 
 
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"max_tokens": 3}, "length"),
+        ({"max_tokens": 8}, "stop"),  # the end token is the last that fits
+        ({"max_tokens": 3, "stop": ["of"]}, "stop"),
+    ],
+)
+def test_a_reply_says_whether_it_was_cut_off(model, options, reason):
+    assert model.invoke(QUESTION, **options).response_metadata["finish_reason"] == reason
+
+
 def test_a_seed_holds_among_concurrent_chats(model):
     sampling = model.bind(max_tokens=6, temperature=1.5)
     same = {reply.text for reply in sampling.batch([QUESTION] * 2, seed=1)}

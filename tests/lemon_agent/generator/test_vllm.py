@@ -85,6 +85,15 @@ def test_a_reply_streams_and_options_reach_the_server(pieces):
     assert "".join(pieces(stop=["s a n"])) == "You work a"
 
 
+@pytest.mark.parametrize("reason", ["stop", "length"])
+def test_a_reply_ends_as_the_server_says(model, monkeypatch, reason):
+    body = RECORDED["reply"]["body"].replace('reason":"stop"', f'reason":"{reason}"')
+    monkeypatch.setitem(RECORDED["reply"], "body", body)
+    Replay.script.clear()
+    for reply in (model.invoke("Hi"), asyncio.run(model.ainvoke("Hi"))):
+        assert reply.response_metadata["finish_reason"] == reason
+
+
 @pytest.mark.parametrize(
     ("script", "cause", "tries"),
     [
