@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import Any, Self
 
 from pydantic import SkipValidation
@@ -33,7 +33,6 @@ from lemon_agent.core.shelf import Shelf
 from lemon_agent.errors import StoreError
 from lemon_agent.formats import archive, chatlog, mem0
 from lemon_agent.formats.jsonfile import StrPath
-from lemon_agent.models.parallel import side_by_side
 from lemon_agent.read import profile
 from lemon_agent.read.pipeline import ReadPipeline
 from lemon_agent.read.pool import Scope
@@ -133,11 +132,7 @@ class PersonaMemory:
         """
         self._begin_call()
         message = Message(speaker, text, at, message_id, in_reply_to, conversation_id, follows)
-        message = replace(message, metadata=metadata or {}, live=True)
-        calls: list[Callable[[], Any]] = [partial(self._write.observe, user_id, message)]
-        if speaker == "user":  # a recall will follow, and the write leaves a core free
-            calls.append(self._steps.matcher.reading(text, alone=not in_reply_to))
-        return side_by_side(calls)[0]
+        return self._write.observe(user_id, replace(message, metadata=metadata or {}, live=True))
 
     @checked
     def remember(

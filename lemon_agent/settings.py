@@ -2,11 +2,12 @@
 
 import os
 from dataclasses import dataclass, fields
+from datetime import datetime, timedelta
 from typing import Annotated, Self
 
 from pydantic import Field
 
-from lemon_agent.core.arguments import Count, Fraction, check
+from lemon_agent.core.arguments import Count, Fraction, check, now
 from lemon_agent.core.facts import Topic
 
 MAX_FILE_BYTES = 1024**3
@@ -14,15 +15,16 @@ MAX_NESTING = 50  # of lists and objects in a file
 STANDING_BUDGET_CHARS = 1_000  # each for the bot's persona and the user's instructions
 CACHED_ROWS = 50_000
 CACHED_TRANSCRIPT_ROWS = 15_000  # of one user's; older passages are found through Chroma's index
-CACHED_ENCODINGS = 512
-CACHED_OPENINGS = 4_096  # about 20 KB for a fact, and at most 100
+CACHED_EMBEDDINGS = 6_000  # of 1.5 KB each
+CACHED_ENCODING_TOKENS = 8_000  # of 3 KB each
+CACHED_OPENING_TOKENS = 12_000  # of 1.5 KB each
 FACT_CANDIDATES = 64  # of each speaker's
 PASSAGE_CANDIDATES = 32
 LEXICAL_CANDIDATES = 16  # for each other way in: by words, by date, as a reply
 BACKLOG_CANDIDATES = 40
 REVISION_CANDIDATES = 6
 CONTEXT_MESSAGES = 4  # that a message is read after
-READ_AHEAD_CHARS = 6_000  # of a log; few enough to fit the cache of encodings
+READ_AHEAD_BYTES = 6_000  # of a log; few enough to fit the cache of encodings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +71,14 @@ class Settings:
             if field.name != "weights":  # opening it says what is wrong
                 value = check(field.type, field.name, getattr(self, field.name))
                 object.__setattr__(self, field.name, value)
+
+    def kept_since(self) -> datetime | None:
+        """Passages that were said before this are past `keep_days`."""
+        return now() - timedelta(self.keep_days) if self.keep_days else None
+
+    def keeps(self, said_at: datetime) -> bool:
+        """Whether words that were said then belong in the transcript."""
+        return self.transcript and said_at >= (self.kept_since() or said_at)
 
     @classmethod
     def paper(cls) -> Self:

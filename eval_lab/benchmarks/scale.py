@@ -115,7 +115,7 @@ class _Trials:
                 yield memory
 
     def _timed(self, call: Callable[[], object]) -> float:
-        self._steps.vectors.encoder.encode.cache_clear()
+        self._steps.vectors.encoder.encode.clear()
         started = time.perf_counter()
         call()
         return time.perf_counter() - started

@@ -91,7 +91,8 @@ def export_backbone(backbone: Backbone) -> None:
     Delete those two where the hub has them under the same tensor names, and they are downloaded.
     """
     model, tokenizer = load_backbone(backbone.name)
-    graph = _trace(_AllLayers(model), model.config.hidden_size)
+    # From this version on, attention is one operator.
+    graph = _trace(_AllLayers(model), model.config.hidden_size, opset_version=23)
     tensors = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
     sources = {**tensors, **{name + TRANSPOSED: tensor.T for name, tensor in tensors.items()}}
     for initializer in graph.graph.initializer:
@@ -108,7 +109,7 @@ def export_backbone(backbone: Backbone) -> None:
     onnx.save(graph, backbone.folder / GRAPH)
 
 
-def _trace(module: nn.Module, width: int) -> onnx.ModelProto:
+def _trace(module: nn.Module, width: int, **options: Any) -> onnx.ModelProto:
     examples = {
         "embeddings": torch.zeros(1, 9, width),
         "states": torch.zeros(1, 9, width),
@@ -127,6 +128,7 @@ def _trace(module: nn.Module, width: int) -> onnx.ModelProto:
             input_names=names,
             dynamic_shapes=[_DYNAMIC_AXES[name] for name in names],
             verbose=False,
+            **options,
         )
     model = program.model_proto
     # The exporter's notes hold local paths, and its shapes upset the quantiser.

@@ -1,30 +1,38 @@
 """Text to hidden states and vectors."""
 
 import threading
-from collections.abc import Iterable
-from functools import cached_property, lru_cache, partial
+from collections.abc import Iterable, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
-from safetensors import safe_open
 
 from lemon_agent.core.rows import Array
 from lemon_agent.models.backbone import CHECKPOINT, SKETCH, Backbone
-from lemon_agent.settings import CACHED_ENCODINGS, CACHED_OPENINGS
+from lemon_agent.models.recent import Recent
+from lemon_agent.models.table import Table
+from lemon_agent.settings import CACHED_ENCODING_TOKENS, CACHED_OPENING_TOKENS
 
 OPENING_TOKENS = 64
+# It is slower than the two steps that it joins. The backbone keeps it, since int8 magnifies the
+# last bit of a sum, and a text's vector is to stay what stores hold already.
+SLOW_FUSIONS = ["SkipLayerNormFusion"]
 
 
 class Graph:
     """An ONNX graph, called on one example. Unbatched, int8 results depend on it alone."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, without: Sequence[str] = ()) -> None:
         options = onnxruntime.SessionOptions()
         # A second thread gains a fifth on an idle machine, and halves the speed on a busy one.
         options.intra_op_num_threads = 1
-        self.session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        # Each graph would keep the memory of its longest text, and a plan for every length.
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+        self.session = onnxruntime.InferenceSession(
+            path, options, ["CPUExecutionProvider"], disabled_optimizers=without
+        )
         self.inputs: list[str] = [given.name for given in self.session.get_inputs()]
 
     def __call__(self, **inputs: Array) -> list[Array]:
@@ -70,7 +78,7 @@ class Encoding:
 
 
 class Opening(NamedTuple):
-    """A text's first tokens at one layer: small enough to keep for thousands of facts."""
+    """A text's first tokens at one layer: small enough to keep for a thousand facts."""
 
     ids: list[int]
     states: Array
@@ -83,20 +91,13 @@ class Encoder:
         self.layers, self._folder = sorted(layers), backbone.folder
         self.stages = [Graph(path) for path in backbone.stages(self.layers)]
         self.tokenizer = backbone.tokenizer()
-        # The embedding table is most of the model, so its rows stay on disk until needed.
         table = self.stages[0].session.get_modelmeta().custom_metadata_map["word_embeddings"]
-        self._checkpoint = safe_open(backbone.file(CHECKPOINT), framework="numpy")
-        self._embeddings = self._checkpoint.get_slice(table)
-        self.encode = lru_cache(CACHED_ENCODINGS)(partial(Encoding, self))
-        self.opening = lru_cache(CACHED_OPENINGS)(self._opening)
-
-    def clear_caches(self) -> None:
-        self.encode.cache_clear()
-        self.opening.cache_clear()
+        self._embeddings = Table(backbone.file(CHECKPOINT), table)
+        self.encode = Recent(partial(Encoding, self), _tokens, CACHED_ENCODING_TOKENS)
+        self.opening = Recent(self._opening, _tokens, CACHED_OPENING_TOKENS)
 
     def embed(self, ids: Iterable[int]) -> Array:
-        rows = [self._embeddings[token : token + 1] for token in ids]
-        return np.concatenate(rows, dtype=np.float32)
+        return np.concatenate(list(map(self._embeddings.row, ids)), dtype=np.float32)
 
     def sketch(self, text: str) -> Array:
         """A guess at a text's vector from its tokens alone, by a linear map of their `bag`."""
@@ -120,3 +121,7 @@ class Encoder:
     def _opening(self, text: str, layer: int) -> Opening:
         whole = self.encode(text)
         return Opening(whole.ids[:OPENING_TOKENS], whole.states(layer)[:OPENING_TOKENS].copy())
+
+
+def _tokens(text: Encoding | Opening) -> int:
+    return len(text.ids)

@@ -129,13 +129,6 @@ class Matcher:
         telling = {t for t in terms if len(t) > 1 and rarity.get(t, 1) >= _TELLING_RARITY}
         return lambda text: not telling.isdisjoint(lexical.terms(text))
 
-    def reading(self, message: str, *, alone: bool) -> Callable[[], object]:
-        """The part of ranking that can be done ahead: more, if `message` is the whole context."""
-        encoding = self._part.encoder.encode(*recent_turns([message]))
-        if alone and self._settings.rerank:
-            return lambda: (encoding.vector, self._read_context(encoding))
-        return lambda: encoding.vector
-
     def persona(self, row: Said) -> Array:
         if (vector := self._personas.get(row)) is None:
             vector = self._personas[row] = self._part.graph("persona")(vector=row.vector)[0]

@@ -8,7 +8,7 @@ The user's ledger is taken between the models' runs, and never during one.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 from heapq import nlargest
 from typing import Any
@@ -161,5 +161,4 @@ class ReadPipeline:
         return Owner.of(said).side in (None, self.agent_id) and scope.holds(said)
 
     def _as_kept(self, scope: Scope) -> Scope:
-        days = self.steps.settings.keep_days
-        return replace(scope, kept_since=now() - timedelta(days)) if days else scope
+        return replace(scope, kept_since=self.steps.settings.kept_since())

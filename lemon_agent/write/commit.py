@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 from lemon_agent.core import erasure, revision
 from lemon_agent.core.arguments import now
@@ -34,30 +34,40 @@ class Draft:
     at: datetime | None
     receipt: Receipt | None
     facts: Sequence[FactRow]
-    passages: Sequence[PassageRow] = ()
     turns: Sequence[Receipt] = ()
     corrects: bool = False
     withdrawal: FactRow | None = None
     forgets: FactRow | None = None
 
 
-def commit(
+class Judged(NamedTuple):
+    """A draft whose facts have their vectors, and have been read beside their rivals so far."""
+
+    draft: Draft
+    verdicts: Verdicts
+
+
+def judge(
     draft: Draft, steps: Steps, ledgers: Ledgers, persona: Callable[[], Shelf[FactRow]]
-) -> list[Change]:
-    """Judge the facts with the ledger let go, and commit once no new rival has come up."""
-    owner, receipt, verdicts = draft.owner, draft.receipt, Verdicts(steps.reviser)
-    rows: list[Any] = [*draft.facts, *draft.passages]
-    rows = side_by_side([partial(steps.embed, row) for row in rows])
-    facts, passages = rows[: len(draft.facts)], rows[len(draft.facts) :]
+) -> Judged:
+    owner, verdicts = draft.owner, Verdicts(steps.reviser)
+    facts = side_by_side([partial(steps.embed, row) for row in draft.facts])
     if owner.speaker == "bot":
-        verdicts.settle(verdicts.open_pairs(facts, persona()))
-        facts = [row for row in facts if not verdicts.relations(row, persona())]
+        verdicts.settle(rivals := verdicts.rivals(facts, persona()))
+        facts = [row for row, related in verdicts.relations(rivals).items() if not related]
     if facts:
         with ledgers.reading(owner.user_id) as ledger:
-            pairs = verdicts.open_pairs(facts, ledger.shelf(owner))
-        verdicts.settle(pairs)
+            rivals = verdicts.rivals(facts, ledger.shelf(owner))
+        verdicts.settle(rivals)
+    return Judged(replace(draft, facts=facts), verdicts)
 
-    draft = replace(draft, facts=facts, passages=passages)
+
+def commit(
+    judged: Judged, steps: Steps, ledgers: Ledgers, passages: Sequence[PassageRow] = ()
+) -> list[Change]:
+    """A rival that has come up meanwhile is judged first, with the ledger let go."""
+    draft, verdicts = judged
+    owner, receipt = draft.owner, draft.receipt
     writing = partial(erasing, steps, ledgers) if draft.forgets else ledgers.writing
     while True:
         with writing(owner.user_id) as ledger:
@@ -68,15 +78,21 @@ def commit(
                 if ledger.transcript.answers_withheld(receipt):  # perhaps only since it was read
                     ledger.append(replace(receipt, withheld=True))
                     return []
-            if not (pairs := verdicts.open_pairs(facts, ledger.shelf(owner))):
-                return _apply(ledger, draft, verdicts, Requests(steps, ledger, draft.turns))
-        verdicts.settle(pairs)
+            if not verdicts.open_pairs(rivals := verdicts.rivals(draft.facts, ledger.shelf(owner))):
+                requests = Requests(steps, ledger, draft.turns)
+                return _apply(ledger, draft, passages, verdicts.relations(rivals), requests)
+        verdicts.settle(rivals)
 
 
-def _apply(ledger: Ledger, draft: Draft, verdicts: Verdicts, requests: Requests) -> list[Change]:
+def _apply(
+    ledger: Ledger,
+    draft: Draft,
+    passages: Sequence[PassageRow],
+    judged: dict[FactRow, dict[FactRow, Relation]],
+    requests: Requests,
+) -> list[Change]:
     present = now()  # under the lock, so that the times of live messages only rise
-    said_at, shelf = draft.at or present, ledger.shelf(draft.owner)
-    judged = {row: verdicts.relations(row, shelf) for row in draft.facts}
+    said_at = draft.at or present
     if draft.corrects and (pair := requests.corrected(draft.facts)):
         new, wrong = pair
         if Relation.REPLACES not in judged[new].values():
@@ -84,7 +100,7 @@ def _apply(ledger: Ledger, draft: Draft, verdicts: Verdicts, requests: Requests)
 
     changes = requests.forget(draft.forgets) if draft.forgets else []
     if draft.receipt:
-        dated = [replace(r, passage=replace(r.passage, said_at=said_at)) for r in draft.passages]
+        dated = [replace(r, passage=replace(r.passage, said_at=said_at)) for r in passages]
         ledger.append(replace(draft.receipt, said_at=said_at), dated)
     if row := draft.withdrawal:
         changes += requests.withdraw(row.edited(said_at=said_at, confirmed_at=said_at))

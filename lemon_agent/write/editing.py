@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from weakref import WeakKeyDictionary
 
 from lemon_agent.core import erasure, revision
@@ -20,7 +19,7 @@ from lemon_agent.write import secrets
 _PRUNE_SECONDS = 3_600
 
 # When each store was last pruned, by `keep_days`. Memories come and go faster than that.
-_pruned: WeakKeyDictionary[Ledgers, dict[float, float]] = WeakKeyDictionary()
+_pruned: WeakKeyDictionary[Ledgers, dict[float | None, float]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -69,9 +68,8 @@ class Editor:
 
     def prune(self) -> None:
         """Erase every user's passages that are past `keep_days`."""
-        if days := self.steps.settings.keep_days:
-            _pruned.setdefault(self.ledgers, {})[days] = time.monotonic()
-            cutoff = now() - timedelta(days)
+        if cutoff := self.steps.settings.kept_since():
+            _pruned.setdefault(self.ledgers, {})[self.steps.settings.keep_days] = time.monotonic()
             for user_id in self.ledgers.store.users(said_before=cutoff):
                 with self.ledgers.writing(user_id) as ledger:
                     erasure.prune(ledger, cutoff)

@@ -2,12 +2,10 @@
 
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
-from datetime import timedelta
 from functools import partial
 from itertools import chain
 
 from lemon_agent.core import revision
-from lemon_agent.core.arguments import now
 from lemon_agent.core.facts import Topic
 from lemon_agent.core.rows import FactRow, PassageRow, Row
 from lemon_agent.formats.archive import Contents
@@ -79,10 +77,8 @@ def _masked_fact(row: FactRow) -> FactRow:
 
 
 def _embedded(steps: Steps, rows: list[PassageRow]) -> list[PassageRow]:
-    days = steps.settings.keep_days
     return [
         steps.embed(replace(row, passage=replace(row.passage, text=secrets.mask(row.passage.text))))
         for row in rows
-        if steps.settings.transcript
-        and not (days and now() - row.passage.said_at > timedelta(days))
+        if steps.settings.keeps(row.passage.said_at)
     ]

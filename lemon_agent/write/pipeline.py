@@ -3,14 +3,15 @@
     message ─► secrets out ─► passages ──────────────────────────► transcript
                    └─► reader, with the turns before it ─► reviser ─► facts
 
-A user's ledger is held only to look and to commit. The models run in between.
+A user's ledger is held only to look and to commit. The models run in between. Another thread makes
+the passages' vectors meanwhile, and then reads the message for the recall that will follow.
 """
 
 import secrets as randomness
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
-from itertools import islice
+from functools import partial
+from itertools import filterfalse, islice
 from typing import Any
 
 from lemon_agent.core.arguments import now
@@ -20,12 +21,12 @@ from lemon_agent.core.messages import Message, Passage
 from lemon_agent.core.rows import FactRow, Owner, PassageRow, Receipt, conversation_key, digest
 from lemon_agent.core.shelf import Shelf
 from lemon_agent.core.transcript import overlap
-from lemon_agent.models.parallel import ahead
-from lemon_agent.settings import CONTEXT_MESSAGES, READ_AHEAD_CHARS
+from lemon_agent.models.parallel import ahead, offered
+from lemon_agent.settings import CONTEXT_MESSAGES, READ_AHEAD_BYTES
 from lemon_agent.steps import Steps
 from lemon_agent.store.cache import Ledgers
 from lemon_agent.write import passages, secrets
-from lemon_agent.write.commit import Draft, commit
+from lemon_agent.write.commit import Draft, commit, judge
 from lemon_agent.write.reading import Reading, Turn
 from lemon_agent.write.redaction import redacted
 
@@ -38,32 +39,7 @@ class WritePipeline:
     agent_id: str
 
     def observe(self, user_id: str, message: Message) -> list[Change]:
-        owner, fingerprint = Owner(user_id, message.speaker, self.agent_id), _fingerprint(message)
-        with self.ledgers.reading(user_id) as ledger:
-            if not (heard := _identified(ledger, owner, message, fingerprint)):
-                return []
-            message, receipt = heard
-            superseded = ledger.transcript.superseded_by(receipt)
-            before = ledger.transcript.before((superseded or [receipt])[0])
-            turns = list(islice(before, CONTEXT_MESSAGES))[::-1]
-            earlier = [_turn(ledger, turn) for turn in turns]
-            answers_withheld = ledger.transcript.answers_withheld(receipt)
-
-        message = redacted(_in_reply(message, turns, earlier))
-        reading = self._read(message, earlier, withheld=answers_withheld)
-        withheld = reading.withheld or bool(reading.barred)
-        draft = Draft(
-            owner,
-            message.at,
-            replace(receipt, withheld=withheld, in_play=reading.in_play),
-            [_fact_row(owner, message, statement) for statement in reading.statements],
-            self._passages(owner, message, reading),
-            turns,
-            reading.corrects,
-            self._request(owner, message, reading.withdraws),
-            self._request(owner, message, reading.forgets),
-        )
-        return commit(draft, self.steps, self.ledgers, self.persona)
+        return self._observe(user_id, redacted(message))
 
     def remember(
         self, user_id: str, message: Message, statement: Statement, *, pinned: bool
@@ -79,25 +55,60 @@ class WritePipeline:
             receipt_id = owner.receipt_id(message.id)
             receipt = Receipt(receipt_id, user_id, owner.speaker, conversation=receipt_id)
         row = _fact_row(owner, message, described).edited(pinned=pinned)
-        return commit(
+        judged = judge(
             Draft(owner, message.at, receipt, [row]), self.steps, self.ledgers, self.persona
         )
+        return commit(judged, self.steps, self.ledgers)
 
     def ingest(self, user_id: str, log: Iterable[Message]) -> Iterator[list[Change]]:
         """`observe` for each message, while other threads take the next through the backbone."""
 
         def prepare(message: Message) -> None:
             owner = Owner(user_id, message.speaker, self.agent_id)
-            fingerprint = _fingerprint(message)
             with self.ledgers.reading(user_id) as ledger:
-                if not (heard := _identified(ledger, owner, message, fingerprint)):
+                if not _identified(ledger, owner, message):
                     return
-            self.steps.reader.prepare(message := redacted(heard[0]))
-            for row in self._passages(owner, message, Reading()):
+            self.steps.reader.prepare(message)
+            for row in filterfalse(passages.is_sketched, self._passages(owner, message)):
                 self.steps.embed(row)
 
-        for message in ahead(log, prepare, lambda message: len(message.text), READ_AHEAD_CHARS):
-            yield self.observe(user_id, message)
+        for message in ahead(map(redacted, log), prepare, _bytes, READ_AHEAD_BYTES):
+            yield self._observe(user_id, message)
+
+    def _observe(self, user_id: str, message: Message) -> list[Change]:
+        owner = Owner(user_id, message.speaker, self.agent_id)
+        with self.ledgers.reading(user_id) as ledger:
+            if not (heard := _identified(ledger, owner, message)):
+                return []
+            message, receipt = heard
+            superseded = ledger.transcript.superseded_by(receipt)
+            before = ledger.transcript.before((superseded or [receipt])[0])
+            turns = list(islice(before, CONTEXT_MESSAGES))[::-1]
+            earlier = [_turn(ledger, turn) for turn in turns]
+            answers_withheld = ledger.transcript.answers_withheld(receipt)
+
+        context = _likely_context(message, earlier)
+        message = _in_reply(message, turns, earlier)
+        cut = [] if answers_withheld else self._passages(owner, message)
+        with (
+            offered([partial(self.steps.embed, row) for row in cut]) as embedded,
+            offered([partial(self.steps.matcher.read, context)] if context else []),
+        ):
+            reading = self._read(message, earlier, withheld=answers_withheld)
+            withheld = reading.withheld or bool(reading.barred)
+            draft = Draft(
+                owner,
+                message.at,
+                replace(receipt, withheld=withheld, in_play=reading.in_play),
+                [_fact_row(owner, message, statement) for statement in reading.statements],
+                turns,
+                reading.corrects,
+                self._request(owner, message, reading.withdraws),
+                self._request(owner, message, reading.forgets),
+            )
+            judged = judge(draft, self.steps, self.ledgers, self.persona)
+            kept = [] if reading.withheld else _as_read(embedded(), reading)
+            return commit(judged, self.steps, self.ledgers, kept)
 
     def _read(self, message: Message, earlier: Sequence[Turn], *, withheld: bool) -> Reading:
         in_play = bool(earlier) and earlier[-1].in_play
@@ -112,31 +123,32 @@ class WritePipeline:
             return None
         return self.steps.embed(_fact_row(owner, message, Statement(words, topic="instructions")))
 
-    def _passages(self, owner: Owner, message: Message, reading: Reading) -> list[PassageRow]:
-        settings, said_at = self.steps.settings, message.at or now()
-        is_too_old = settings.keep_days and now() - said_at > timedelta(settings.keep_days)
-        if reading.withheld or is_too_old or not settings.transcript:
+    def _passages(self, owner: Owner, message: Message) -> list[PassageRow]:
+        if not self.steps.settings.keeps(message.at or now()):
             return []
         whole = Passage(id="", text=message.text, name=message.name, **_origin(owner, message))
-        rows = map(PassageRow(whole).part, passages.split(message.text))
-        return [
-            replace(
-                row, passage=replace(row.passage, voice=passages.voice_of(row.span, reading.voices))
-            )
-            for row in rows
-            if not any(overlap(row.span, span) for span in reading.barred)
-        ]
+        return list(map(PassageRow(whole).part, passages.split(message.text)))
 
 
-def _fingerprint(message: Message) -> str:
-    return digest(" ".join(secrets.mask(message.text).split()))[:6]
+def _as_read(rows: Iterable[PassageRow], reading: Reading) -> list[PassageRow]:
+    """Each in its voice, less those on a barred topic."""
+    return [
+        replace(
+            row, passage=replace(row.passage, voice=passages.voice_of(row.span, reading.voices))
+        )
+        for row in rows
+        if not any(overlap(row.span, span) for span in reading.barred)
+    ]
 
 
-def _identified(
-    ledger: Ledger, owner: Owner, message: Message, fingerprint: str
-) -> tuple[Message, Receipt] | None:
+def _bytes(message: Message) -> int:
+    return len(message.text.encode())
+
+
+def _identified(ledger: Ledger, owner: Owner, message: Message) -> tuple[Message, Receipt] | None:
     """The message with the id that it is stored under, and its receipt. None if it was heard."""
     message_id = message.id or randomness.token_hex(12)
+    fingerprint = digest(" ".join(message.text.split()))[:6]
     known = ledger.find(owner.receipt_id(message_id))
     if known and not message.live and known.fingerprint not in (None, fingerprint):
         message_id = digest(message_id, fingerprint)  # another log that numbers its messages alike
@@ -171,8 +183,19 @@ def _in_reply(message: Message, turns: Sequence[Receipt], earlier: Sequence[Turn
     if turns and turns[-1].withheld:
         return replace(message, in_reply_to=None)
     if message.in_reply_to is None and turns and turns[-1].speaker != message.speaker:
-        return replace(message, in_reply_to=earlier[-1].text)
+        asked = earlier[-1].text  # which may show the message to be a secret
+        return replace(message, text=secrets.mask(message.text, asked), in_reply_to=asked)
     return message
+
+
+def _likely_context(message: Message, earlier: Sequence[Turn]) -> list[str]:
+    """That of the recall to come, if one will. A caller who gives the turn before has a history."""
+    if not message.live or message.speaker == "bot":
+        return []
+    if not message.in_reply_to:
+        return [message.text]
+    own = [turn.text for turn in earlier if turn.speaker == "user" and turn.text]
+    return [*own[-1:], message.in_reply_to, message.text]
 
 
 def _origin(owner: Owner, message: Message) -> dict[str, Any]:

@@ -13,7 +13,8 @@ def redacted(message: Message) -> Message:
         text = without_reasoning(text)
     else:
         asked = without_reasoning(asked)
-    message = replace(message, text=secrets.mask(text, asked), in_reply_to=secrets.mask(asked))
+    in_reply_to = message.in_reply_to and secrets.mask(asked)
+    message = replace(message, text=secrets.mask(text, asked), in_reply_to=in_reply_to)
     if message.live:  # its metadata is the caller's own, and must come back as it was given
         return message
     metadata = {

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -38,6 +39,7 @@ class Judge(Protocol):
 
 
 Pair = tuple[FactRow, FactRow]  # a new fact, and a stored one
+Rivals = dict[FactRow, list[FactRow]]  # for each new fact, the stored ones that may be related
 
 
 class Verdicts:
@@ -47,27 +49,34 @@ class Verdicts:
         self._judge = judge
         self._found: dict[tuple[FactRow, str, str], Relation] = {}
 
-    def open_pairs(self, facts: Iterable[FactRow], known: Shelf[FactRow]) -> list[Pair]:
-        pairs = [(new, stored) for new in facts for stored in self._rivals(new, known)]
+    def rivals(self, facts: Iterable[FactRow], known: Shelf[FactRow]) -> Rivals:
+        return {new: self._rivals(new, known) for new in facts}
+
+    def open_pairs(self, rivals: Rivals) -> list[Pair]:
+        pairs = [(new, stored) for new in rivals for stored in rivals[new]]
         return [pair for pair in pairs if _key(*pair) not in self._found]
 
-    def settle(self, pairs: Sequence[Pair]) -> None:
+    def settle(self, rivals: Rivals) -> None:
         def judged(new: FactRow, stored: FactRow) -> Relation:
             later = revision.is_later(new.fact, stored.fact, now())
             return self._judge.relation(new, stored, new_is_later=later)
 
+        pairs = self.open_pairs(rivals)
         relations = side_by_side([partial(judged, *pair) for pair in pairs])
         self._found.update(zip((_key(*pair) for pair in pairs), relations, strict=True))
 
-    def relations(self, new: FactRow, known: Shelf[FactRow]) -> dict[FactRow, Relation]:
-        """For each related fact in `known`. No pair may be open."""
-        if repeated := revision.identical(new, known):
-            return {repeated[0]: Relation.SAME}
-        found = {stored: self._found[_key(new, stored)] for stored in self._rivals(new, known)}
-        return {stored: relation for stored, relation in found.items() if relation}
+    def relations(self, rivals: Rivals) -> dict[FactRow, dict[FactRow, Relation]]:
+        """For each new fact, the stored ones that are related. No pair may be open."""
+        return {
+            new: {old: found for old in rivals[new] if (found := self._found[_key(new, old)])}
+            for new in rivals
+        }
 
     def _rivals(self, new: FactRow, known: Shelf[FactRow]) -> list[FactRow]:
-        if not known or new.fact.pinned or revision.identical(new, known):
+        if repeated := revision.identical(new, known)[:1]:
+            self._found[_key(new, repeated[0])] = Relation.SAME
+            return repeated
+        if not known or new.fact.pinned:
             return []
         rivals = self._judge.rivals(new, known)
         return [stored for stored in rivals if not stored.fact.has_expired(new.fact.said_at)]
@@ -82,6 +91,7 @@ class Reviser:
 
     def __init__(self, part: Part) -> None:
         self._part = part
+        self._subjects: WeakKeyDictionary[FactRow, Array] = WeakKeyDictionary()
 
     def rivals(self, new: FactRow, known: Shelf[FactRow]) -> list[FactRow]:
         closeness = known.products(self.subject, self.subject(new))
@@ -99,7 +109,9 @@ class Reviser:
 
     def subject(self, row: FactRow) -> Array:
         """Trained so that "I'm single" lies near "my wife and I", unlike the stored vectors."""
-        return self._part.graph("subject")(vector=row.vector)[0]
+        if (vector := self._subjects.get(row)) is None:
+            vector = self._subjects[row] = self._part.graph("subject")(vector=row.vector)[0]
+        return vector
 
     def screen(self, first: Array, second: Array) -> float:
         """From two subjects alone, the probability that reading the pair finds a relation."""

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from lemon_agent.models.parallel import side_by_side
+from lemon_agent.models.parallel import HELPERS, offered, side_by_side
 
 
 def meet():
@@ -40,3 +40,21 @@ def test_a_forked_process_gets_helpers_of_its_own():
     child.start()
     child.join()
     assert child.exitcode == 0
+
+
+def test_what_is_offered_begins_unasked_and_what_nobody_began_is_dropped():
+    begun, done = threading.Barrier(HELPERS + 1, timeout=30), threading.Event()
+    dropped = []
+
+    def hold():
+        begun.wait()
+        return done.wait(30)
+
+    with offered([hold] * HELPERS) as results:
+        begun.wait()
+        with offered([partial(dropped.append, "ran")]):
+            pass
+        done.set()
+        assert all(results())
+    meet()
+    assert not dropped
