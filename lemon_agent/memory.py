@@ -24,6 +24,7 @@ from lemon_agent.core.arguments import (
     check,
     checked,
     now,
+    persona_texts,
 )
 from lemon_agent.core.facts import Change, Fact, Speaker, Statement, Topic
 from lemon_agent.core.ledger import Ledger
@@ -78,12 +79,11 @@ class PersonaMemory:
         settings: Settings = Settings(),  # noqa: B008 (frozen)
         collection: str = "lemon",
     ) -> None:
-        if isinstance(bot_persona, str):
-            raise TypeError("bot_persona must be a list of sentences, not one string")
+        texts = persona_texts(bot_persona)
         self._agent_id = agent_id = check(Id, "agent_id", agent_id)
         self._steps = steps = build_steps(settings)
         self._persona = fixed = [
-            _persona_fact(number, text, agent_id) for number, text in enumerate(bot_persona, 1)
+            _persona_fact(number, text, agent_id) for number, text in enumerate(texts, 1)
         ]
         persona = cache(lambda: Shelf(steps.embed(FactRow(fact)) for fact in fixed))
         self._vectors = Vectors(
@@ -175,12 +175,7 @@ class PersonaMemory:
             name: What a group's log calls the user, if not by their id.
         """
         self._begin_call()
-        check(Id, "user_id", user_id)
-        check(Id | None, "name", name)
-        log = messages
-        if not isinstance(log, chatlog.ChatLog):
-            log = chatlog.ChatLog(messages, user_id, name)
-        changes = []
+        log, changes = chatlog.ChatLog.of(messages, user_id, name), []
         for done, changed in enumerate(self._write.ingest(user_id, log), 1):
             changes += changed
             if progress:
@@ -374,7 +369,7 @@ class PersonaMemory:
 def _persona_fact(number: int, text: str, agent_id: str) -> Fact:
     return Fact(
         id=f"persona-{number}",
-        text=check(FactText, "bot_persona", text),
+        text=text,
         user_id="",
         speaker="bot",
         agent_id=agent_id,

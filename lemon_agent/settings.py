@@ -13,7 +13,8 @@ from lemon_agent.core.facts import Topic
 MAX_FILE_BYTES = 1024**3
 MAX_NESTING = 50  # of lists and objects in a file
 STANDING_BUDGET_CHARS = 1_000  # each for the bot's persona and the user's instructions
-CACHED_ROWS = 50_000
+CACHED_ROWS = 50_000  # of about 5 KB each
+CACHED_USERS = 128
 CACHED_TRANSCRIPT_ROWS = 15_000  # of one user's; older passages are found through Chroma's index
 CACHED_EMBEDDINGS = 6_000  # of 1.5 KB each
 CACHED_ENCODING_TOKENS = 8_000  # of 3 KB each

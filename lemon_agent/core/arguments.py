@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta, timezone
 from functools import cache, wraps
@@ -135,6 +135,12 @@ def check(kind: Any, name: str, value: object) -> Any:
     """One value, as `checked` would pass it on."""
     with plain_errors(name):
         return _adapter(kind).validate_python(value)
+
+
+def persona_texts(bot_persona: Iterable[str]) -> tuple[str, ...]:
+    if isinstance(bot_persona, str):
+        raise TypeError("bot_persona must be a list of sentences, not one string")
+    return tuple(check(FactText, "bot_persona", text) for text in bot_persona)
 
 
 @cache

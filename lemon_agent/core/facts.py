@@ -1,7 +1,7 @@
 """Facts, and what a write does to them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -27,13 +27,15 @@ Span = tuple[int, int]  # of characters in a message
 
 NEVER = datetime.min.replace(tzinfo=UTC)  # before anything that was said
 
+_SCALARS = {str, bool, int, float, type(None)}
+
 
 class Result:
     """What the memory gives back."""
 
     def to_json(self) -> dict[str, Any]:
         """The fields as `json.dumps` takes them, with times in ISO 8601."""
-        return {f.name: _plain(getattr(self, f.name)) for f in fields(self)}  # type: ignore[arg-type]
+        return {k: v if type(v) in _SCALARS else _plain(v) for k, v in vars(self).items()}
 
 
 def _plain(value: object) -> Any:
@@ -41,7 +43,7 @@ def _plain(value: object) -> Any:
         return value.isoformat()
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
-    return value.to_json() if is_dataclass(value) and isinstance(value, Result) else value
+    return value.to_json() if isinstance(value, Result) else value
 
 
 @dataclass(frozen=True, kw_only=True)

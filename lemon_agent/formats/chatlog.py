@@ -80,6 +80,13 @@ class ChatLog:
         for note in self.left_out:
             logger.warning("left out: %s", note)
 
+    @classmethod
+    def of(cls, source: StrPath | Iterable[Any], user_id: str, name: str | None) -> "ChatLog":
+        """From the arguments of `ingest`, whose `source` may be a log already."""
+        check(Id, "user_id", user_id)
+        check(Id | None, "name", name)
+        return source if isinstance(source, ChatLog) else cls(source, user_id, name)
+
     def __len__(self) -> int:
         return self._spool.count
 

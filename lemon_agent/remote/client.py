@@ -11,7 +11,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 import httpx
 from opentelemetry import propagate, trace
 
-from lemon_agent.core.arguments import MAX_MESSAGE_CHARS, Id, check, plain_errors
+from lemon_agent.core.arguments import MAX_MESSAGE_CHARS, Id, check, persona_texts, plain_errors
 from lemon_agent.core.facts import Change
 from lemon_agent.core.messages import Message
 from lemon_agent.errors import FileError, StoreError
@@ -55,7 +55,7 @@ class RemoteMemory:
         if given := agent.model_dump(exclude_none=True):
             headers[routes.AGENT_HEADER] = json.dumps(given)
         # HTTP_PROXY is no way to this machine, and would be shown the key.
-        self._http = httpx.Client(base_url=url, headers=headers, trust_env=not is_local(url))
+        self._http = httpx.Client(headers=headers, trust_env=not is_local(url))
         try:
             self._settings = Settings(**self._json("settings", "GET", "/v1/settings"))
         except BaseException:
@@ -96,11 +96,8 @@ class RemoteMemory:
         name: str | None = None,
     ) -> list[Change]:
         """As `PersonaMemory.ingest`. The log is read here, and sent a few messages at a time."""
-        path = filled(routes.PARSED_LOG, user_id=check(Id, "user_id", user_id))
-        check(Id | None, "name", name)
-        log = messages
-        if not isinstance(log, chatlog.ChatLog):
-            log = chatlog.ChatLog(messages, user_id, name)
+        log = chatlog.ChatLog.of(messages, user_id, name)
+        path = filled(routes.PARSED_LOG, user_id=user_id)
         changes, done = [], 0
         for batch in _batches(log):
             body = [{key: getattr(m, key) for key in ParsedMessage.model_fields} for m in batch]
@@ -180,7 +177,7 @@ class RemoteMemory:
         ):
             propagate.inject(sent["headers"])
             try:
-                with self._http.stream(verb, path, **sent) as response:
+                with self._http.stream(verb, self._url + path, **sent) as response:
                     if not response.is_success:
                         response.read()
                         raise failures.from_response(response)
@@ -217,10 +214,8 @@ def connect(
         ```
     """
     url = server_url(url)
-    if isinstance(bot_persona, str):
-        raise TypeError("bot_persona must be a list of sentences, not one string")
+    persona = None if bot_persona is None else persona_texts(bot_persona)
     with plain_errors():
-        persona = None if bot_persona is None else tuple(bot_persona)
         agent = Agent(agent_id=agent_id, bot_persona=persona)
     if api_key is None:
         api_key = keys.from_environment() or (keys.from_file() if is_local(url) else None)

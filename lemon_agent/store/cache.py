@@ -9,7 +9,7 @@ from typing import get_args
 
 from lemon_agent.core.ledger import Ledger
 from lemon_agent.core.rows import Kind
-from lemon_agent.settings import CACHED_ROWS, CACHED_TRANSCRIPT_ROWS
+from lemon_agent.settings import CACHED_ROWS, CACHED_TRANSCRIPT_ROWS, CACHED_USERS
 from lemon_agent.store.base import Commit, Head, Store
 
 _USER_LOCKS = 256
@@ -17,7 +17,7 @@ _FLOOR_STEPS = 15  # the floor rises in steps, so that the index is written in b
 
 
 class Ledgers:
-    """Keeps those of recent users, up to `CACHED_ROWS`. `migrate` runs before the first write."""
+    """Keeps those of recent users, up to a limit. `migrate` runs before the first write."""
 
     def __init__(self, store: Store, migrate: Callable[[], Store] | None = None) -> None:
         self.store, self._migrate = store, migrate
@@ -118,7 +118,7 @@ class Ledgers:
     def _give_back(self, ledger: Ledger, head: Head) -> None:
         if ledger.written or ledger.removed:  # edits that failed must not be seen
             return
-        rows = len(ledger) + 1  # users with no rows must count for something
+        rows = max(len(ledger) + 1, CACHED_ROWS // CACHED_USERS)  # a small one is soon read again
         with self._lock:
             self._cached[ledger.user_id] = (ledger, head, rows)
             self._rows += rows

@@ -28,7 +28,7 @@ from lemon_agent.store.cache import Ledgers
 from lemon_agent.write import passages, secrets
 from lemon_agent.write.commit import Draft, commit, judge
 from lemon_agent.write.reading import Reading, Turn
-from lemon_agent.write.redaction import redacted
+from lemon_agent.write.redaction import all_redacted, answering, redacted
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class WritePipeline:
             for row in filterfalse(passages.is_sketched, self._passages(owner, message)):
                 self.steps.embed(row)
 
-        for message in ahead(map(redacted, log), prepare, _bytes, READ_AHEAD_BYTES):
+        for message in ahead(all_redacted(log), prepare, _bytes, READ_AHEAD_BYTES):
             yield self._observe(user_id, message)
 
     def _observe(self, user_id: str, message: Message) -> list[Change]:
@@ -183,8 +183,7 @@ def _in_reply(message: Message, turns: Sequence[Receipt], earlier: Sequence[Turn
     if turns and turns[-1].withheld:
         return replace(message, in_reply_to=None)
     if message.in_reply_to is None and turns and turns[-1].speaker != message.speaker:
-        asked = earlier[-1].text  # which may show the message to be a secret
-        return replace(message, text=secrets.mask(message.text, asked), in_reply_to=asked)
+        return answering(message, earlier[-1].text)
     return message
 
 

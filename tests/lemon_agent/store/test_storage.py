@@ -182,8 +182,9 @@ def test_the_folder_is_private(memory, tmp_path):
     assert stat.S_IMODE((tmp_path / "memory").stat().st_mode) == 0o700
 
 
-def test_the_cache_evicts_the_least_recent_user(memory, monkeypatch):
-    monkeypatch.setattr("lemon_agent.store.cache.CACHED_ROWS", 5)
+@pytest.mark.parametrize(("limit", "size"), [("CACHED_ROWS", 5), ("CACHED_USERS", 2)])
+def test_the_cache_evicts_the_least_recent_user(memory, monkeypatch, limit, size):
+    monkeypatch.setattr(f"lemon_agent.store.cache.{limit}", size)
     for user in "abc":
         memory.remember("I keep bees.", user_id=user)
     assert list(memory._ledgers._cached) == ["b", "c"]

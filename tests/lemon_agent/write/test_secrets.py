@@ -249,3 +249,16 @@ def test_secrets_are_never_stored(tmp_path, extract):
     assert "I keep bees." in stored
     assert "plums" not in stored
     assert "Marmalade" not in stored
+
+
+@pytest.mark.parametrize("as_a_log", [True, False])
+def test_a_bare_answer_is_masked_by_the_turn_before_it(memory, as_a_log):
+    turns = [("bot", "What's your password?"), ("user", "Marmalade."), ("bot", "I keep bees.")]
+    if as_a_log:
+        memory.ingest([{"role": who, "content": text} for who, text in turns], user_id="ana")
+    else:
+        for who, text in turns:
+            memory.observe(text, user_id="ana", speaker=who)
+    kept = [*memory.facts(user_id="ana"), *memory.search("password", user_id="ana")]
+    assert MASK in str(kept)
+    assert "Marmalade" not in str(kept)
