@@ -99,6 +99,9 @@ def _parser() -> argparse.ArgumentParser:
     bench.add_argument(
         "--seconds", type=int, default=Bench.seconds, metavar="N", help="of `server` (default: 300)"
     )
+    bench.add_argument(
+        "--checkout", type=Path, metavar="DIR", help="another lemon-agent, for `speed` to time too"
+    )
     generator = bench.add_argument_group("generator and serving")
     generator.add_argument(
         "--models",
@@ -176,6 +179,7 @@ def _bench(args: argparse.Namespace) -> None:
         replies=check(Count, "--replies", args.replies),
         url=args.url,
         seconds=check(PositiveInt, "--seconds", args.seconds),
+        checkout=args.checkout,
         model=args.model,
         judge=args.judge,
         sets=args.sets,

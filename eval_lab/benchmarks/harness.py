@@ -33,6 +33,7 @@ class Bench:
     replies: int = 100
     url: str | None = None
     seconds: int = 300
+    checkout: Path | None = None
     model: str | None = None
     judge: str | None = None
     sets: Sequence[str] = ("locomo", "longmemeval")

@@ -13,6 +13,7 @@ from typing import Any
 from eval_lab.datasets.files import locate, parse_each
 from eval_lab.datasets.quiz import Question, Quiz
 
+_FILLERS = "longmemeval/filler-*.jsonl"
 _MIN_ANSWER_CHARS = 4
 
 
@@ -24,6 +25,12 @@ def read(root: Path, *, verbatim: bool = False) -> list[Quiz]:
     if path.suffix == ".json":
         return list(filter(keep, parse_each(path, _with_history)))
     return _hidden_in_fillers(root, path, keep)
+
+
+def histories(root: Path) -> list[list[dict[str, str]]]:
+    """Logs to time: an excerpt's fillers, or else the first two of the official file."""
+    fillers = [parse_each(path, dict) for path in sorted(root.glob(_FILLERS))]
+    return fillers or [quiz.messages for quiz in read(root)[:2]]
 
 
 def _is_verbatim(quiz: Quiz) -> bool:
@@ -57,7 +64,7 @@ def _evidence_alone(row: dict[str, Any]) -> Quiz:
 
 def _hidden_in_fillers(root: Path, path: Path, keep: Callable[[Quiz], bool]) -> list[Quiz]:
     asked = list(filter(keep, parse_each(path, _evidence_alone)))
-    fillers, quizzes = locate(root, "longmemeval", "longmemeval/filler-*.jsonl"), []
+    fillers, quizzes = locate(root, "longmemeval", _FILLERS), []
     for number, filler in enumerate(fillers):
         share = asked[number :: len(fillers)]
         messages = _messages(filler.stem, parse_each(filler, dict))

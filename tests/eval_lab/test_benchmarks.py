@@ -101,12 +101,36 @@ def test_an_interval_is_wider_when_values_come_in_clusters():
     assert together.high - together.low > 2 * (apart.high - apart.low)
 
 
-def test_speed_runs_in_fresh_processes(data, capsys, monkeypatch):
+def test_speed_runs_in_fresh_processes(data, capsys, monkeypatch, tmp_path):
     monkeypatch.setattr(speed, "ROUNDS", 1)
     monkeypatch.setattr(speed, "LONG_RUN", 2)
-    table = bench(capsys, "speed", "--no-baselines", "--data", data)
-    assert table["speed"] == ["lemon-agent", "lemon-agent, three turns"]
-    assert all(float(cell) > 0 for cell in table["one turn, p95 ms"] + table["peak memory, MB"])
+    turns = [Turn(speaker, "I keep goats.") for speaker in ("user", "bot", "user", "bot")]
+    work = replace(Workload.read(data), messages=turns)
+    monkeypatch.setattr(Workload, "read", lambda _: work)
+    (tmp_path / "longmemeval").mkdir()
+    (tmp_path / "longmemeval/filler-1.jsonl").write_text('{"role": "user", "content": "I ski."}')
+    (tmp_path / "lemon_agent").mkdir()
+    (tmp_path / "lemon_agent/__init__.py").write_text(
+        """
+import os, pathlib, unittest.mock
+pathlib.Path(__file__).with_name("imported").touch()
+def PersonaMemory(folder):
+    os.makedirs(folder, exist_ok=True)
+    return unittest.mock.MagicMock()
+"""
+    )
+    table = bench(capsys, "speed", "--no-baselines", "--data", tmp_path, "--checkout", tmp_path)
+    assert table["speed"][:3] == ["lemon-agent", "lemon-agent, three turns", "checkout"]
+    assert table["speed"][3] == "checkout ÷ lemon-agent"
+    assert all(float(row[0]) > 0 for row in (table["one turn, p95 ms"], table["peak memory, MB"]))
+    assert (tmp_path / "lemon_agent/imported").exists()
+    assert float(table["ingest of assistant logs, ms a message"][0]) > 0
+    assert "before the model, 4 messages stored, median ms" in table
+
+
+def test_speed_refuses_a_folder_that_is_no_checkout(capsys, tmp_path):
+    assert main(["bench", "speed", "--checkout", str(tmp_path)])
+    assert "no checkout of lemon-agent" in capsys.readouterr().err
 
 
 def test_scale_compares_small_with_large(data, capsys, monkeypatch):
