@@ -78,7 +78,7 @@ class Encoding:
 
 
 class Opening(NamedTuple):
-    """A text's first tokens at one layer: small enough to keep for a thousand facts."""
+    """A text's first tokens at one layer: small enough to keep for hundreds of facts."""
 
     ids: list[int]
     states: Array
