@@ -30,7 +30,7 @@ from lemon_agent.read.matcher import (
 )
 from lemon_agent.read.pool import Pool, Said, Scope
 from lemon_agent.read.query import CONTEXT_TURNS, Query, recent_turns
-from lemon_agent.read.ranker import table
+from lemon_agent.read.ranker import summary, table
 from lemon_agent.read.recall import best_first
 from lemon_agent.settings import REVISION_CANDIDATES
 from lemon_agent.steps import build_steps

@@ -50,7 +50,7 @@ def friends(root: Path, rng: random.Random, rounds: int) -> Iterator[Scene]:
 
 
 def replies(root: Path, stage: Stage, rounds: int) -> Iterator[Scene]:
-    """Questions about what an assistant once wrote."""
+    """Questions about what an assistant once wrote, and as many new tasks."""
     questions = lookups.about_oasst(root)
     for _ in range(rounds if questions else 0):
         scene, lines = Scene(stage.filler("en", START, _END), []), {}
@@ -62,6 +62,7 @@ def replies(root: Path, stage: Stage, rounds: int) -> Iterator[Scene]:
             start = reply.casefold().index(key.casefold())
             need = [(lines[reply], (start, start + len(key)))]
             scene.asks.append(Ask("replies", reply, [text], _END, [need]))
+        scene.asks += stage.unrelated("en", "", _END, len(questions))
         yield scene
 
 

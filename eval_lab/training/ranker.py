@@ -13,16 +13,27 @@ from sklearn.linear_model import LogisticRegression
 
 from eval_lab import configfile
 from eval_lab.datasets import everyday, histories, lookups
-from eval_lab.seam.memory import SHIPPED, SKETCH, Array, Encoder, Part, passages, unpunctuated
+from eval_lab.seam.memory import (
+    SHIPPED,
+    SKETCH,
+    Array,
+    Encoder,
+    Part,
+    passages,
+    summary,
+    unpunctuated,
+)
 from eval_lab.training import lookup_scenes, matcher_data
 from eval_lab.training.config import Folders, MatcherConfig, RankerConfig
 from eval_lab.training.ranker_cases import SEEN, Case, Cases
 from eval_lab.training.ranker_data import Stage
-from eval_lab.training.ranker_network import fit_folds
+from eval_lab.training.ranker_network import fit_folds, source_weights
 from eval_lab.training.scenes import Scene
 from lemon_agent import Settings
 
 _RIDGE = 0.3
+_PERSONAL_C, _TASK_WEIGHT = 1_000, 5
+_LOGIT_SCALE, _QUERY_SCALE = 3, 10  # the larger an input, the less its weight is held back
 
 
 def train(config: RankerConfig, folders: Folders) -> dict[str, Any]:
@@ -41,8 +52,10 @@ def train(config: RankerConfig, folders: Folders) -> dict[str, Any]:
     folds = [zlib.crc32(case.key[::-1].encode()) % config.folds for case in cases]
     arrays, logits = fit_folds(cases, folds, np.array(maker.vectors), config)
     floor = _floor(cases, logits, config.min_quiet_rate)
+    logits = [row - floor for row in logits]
     arrays |= {"bias": arrays["bias"] - floor, **_broad(part.encoder, cases)}
-    figures = _figures(cases, [row - floor for row in logits])
+    arrays |= _personal(cases, logits)
+    figures = _figures(cases, logits)
 
     saved: dict[str, Any] = {name: np.float32(values) for name, values in arrays.items()}
     np.savez(folders.out / "matcher-ranker.npz", **saved)
@@ -73,6 +86,7 @@ def _scenes(config: RankerConfig, root: Path, stage: Stage) -> Iterator[Scene]:
     for number, profile in enumerate(sources["labelled"][1]):
         yield (scene := stage.profile("profiles", profile, heard=number % 2 == 1))
         yield from stage.beginnings(scene)
+        yield stage.crowd(profile, sources["labelled"][1])
     seen, unseen = sources.get("dulemon", ([], []))
     yield from (stage.profile("dulemon", profile, heard=False) for profile in unseen)
     yield from (stage.profile(f"dulemon{SEEN}", profile, heard=False) for profile in seen)
@@ -98,6 +112,23 @@ def _broad(encoder: Encoder, cases: Sequence[Case]) -> dict[str, Array]:
         [*broad, *narrow, *others], np.repeat([1, 0, 0], counts), np.repeat([6, 6, 1], counts)
     )
     return {"broad": model.coef_[0], "broad_bias": model.intercept_[0]}
+
+
+def _personal(cases: Sequence[Case], logits: Sequence[Array]) -> dict[str, Array]:
+    """Tells a context that needs something from one that does not. The two weigh the same."""
+    # A new user's question is personal even where their memory has no answer yet.
+    pairs = [pair for pair in zip(cases, logits, strict=True) if pair[0].source != "beginnings"]
+    cases = [case for case, _ in pairs]
+    summaries = np.array([summary(case.features, row, case.query) for case, row in pairs])
+    mean, scale = summaries.mean(axis=0), 1 / (summaries.std(axis=0) + 0.02)
+    scale[0], scale[-len(cases[0].query) :] = _LOGIT_SCALE, _QUERY_SCALE
+    is_needy = np.array([len(case.needs) > 0 for case in cases])
+    weights = source_weights(cases) * [_TASK_WEIGHT if c.source == "requests" else 1 for c in cases]
+    weights /= np.where(is_needy, weights[is_needy].sum(), weights[~is_needy].sum())
+    model = LogisticRegression(C=_PERSONAL_C, max_iter=1_000)
+    model.fit((summaries - mean) * scale, is_needy, weights)
+    slopes = model.coef_[0] * scale
+    return {"personal": slopes, "personal_bias": model.intercept_[0] - mean @ slopes}
 
 
 def _floor(cases: Sequence[Case], logits: Sequence[Array], min_quiet_rate: float) -> float:

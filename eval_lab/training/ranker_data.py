@@ -20,6 +20,7 @@ Exchange = Sequence[Line]
 START = datetime(2025, 1, 6, tzinfo=UTC)
 _FILLER_EXCHANGES = (0, 15, 60, 200)
 _BEGINNINGS = 7  # from each profile
+_CROWD = 75
 _NODS = (
     [
         "Okay.",
@@ -75,7 +76,7 @@ class Stage:
                 if places.keys() >= set(needs)
             ]
             asks = [self._varied(ask, lines, history.language) for ask in asks]
-            asks += self._by_keyword(history, places, end)
+            asks += self._by_keyword(history, places, end) + self._by_change(history, places, end)
             lines += self._nods(lines, 0.15) + self.filler(
                 history.language, lines[0].at, end, history.id
             )
@@ -106,6 +107,14 @@ class Stage:
         if heard:
             lines += self._nods(lines, 0.5) + self.filler(profile.lang, START, end)
         return Scene(lines, asks)
+
+    def crowd(self, profile: Profile, others: Sequence[Profile]) -> Scene:
+        """Its facts among other people's. The more there are, the more share a word by chance."""
+        told = [text for other in others if other.lang == profile.lang for text in other.facts]
+        told = [text for text in told if text not in profile.facts]
+        facts = [*profile.facts, *self.rng.sample(told, min(len(told), _CROWD))]
+        scene = self.profile("crowds", profile.model_copy(update={"facts": facts}), heard=False)
+        return Scene(scene.lines, [ask._replace(key="".join(profile.facts)) for ask in scene.asks])
 
     def beginnings(self, scene: Scene) -> Iterator[Scene]:
         """New users. The best of a few rows is seldom a good one."""
@@ -144,11 +153,10 @@ class Stage:
             replace(line, at=at) for at, lines in zip(times, drawn, strict=True) for line in lines
         ]
 
-    def unrelated(self, language: str, key: str, at: datetime) -> list[Ask]:
+    def unrelated(self, language: str, key: str, at: datetime, count: int = 3) -> list[Ask]:
         tasks = self._tasks.get(language, [])
-        return [
-            Ask("requests", key, [text], at) for text in self.rng.sample(tasks, min(3, len(tasks)))
-        ]
+        drawn = self.rng.sample(tasks, min(count, len(tasks)))
+        return [Ask("requests", key or text, [text], at) for text in drawn]
 
     def _lines(self, history: History) -> tuple[list[Line], dict[int, Place]]:
         replaced = {
@@ -208,6 +216,24 @@ class Stage:
             for mark in self.rng.sample(marks, min(2, len(marks)))
             if sum(mark.key in turn.text for turn in history.turns()) == 1
         ]
+
+    def _by_change(self, history: History, places: Mapping[int, Place], at: datetime) -> list[Ask]:
+        """When the user last moved or changed jobs, or what came before."""
+        marks = {span.id: span for turn in history.turns() for _, span in turn.spans()}
+        latest = {
+            mark.topic: {"later": mark.id, "earlier": old}
+            for mark in marks.values()
+            for old in mark.replaces
+            if mark.subject == histories.SELF and places[mark.id][0].speaker == "user"
+            if old in marks and marks[old].topic == mark.topic
+        }
+        asks = []
+        for topic, ids in latest.items():
+            if texts := self._questions["changes"].get(topic, {}).get(history.language):
+                which = self.rng.choice(["later", "later", "earlier"])
+                text = self.rng.choice(texts[which])
+                asks.append(Ask("changes", history.id, [text], at, [[places[ids[which]]]]))
+        return asks
 
     def _by_time(self, history: History, lines: Sequence[Line]) -> list[Ask]:
         if (language := history.language) not in _TIMES:

@@ -68,9 +68,7 @@ def fit_folds(
     """The arrays of a `Ranker`, and each case's logits from the network that did not see it."""
     every = np.concatenate([case.features for case in cases[::3]]).astype(np.float32)
     mean, spread = every.mean(axis=0), every.std(axis=0) + 0.02
-    sizes = Counter(case.source for case in cases)
-    weights = np.array([sizes[case.source] ** -_SOURCE_POWER for case in cases])
-    weights /= weights.mean()
+    weights = source_weights(cases)
     weights *= [not len(case.needs) or case.needs.any() for case in cases]
 
     def batches(fold: int) -> list[_Batch]:
@@ -90,6 +88,12 @@ def fit_folds(
                 logits |= zip(batch.places, network(batch).numpy(), strict=True)
     unseen = [logits[place][: len(case.vectors)] for place, case in enumerate(cases)]
     return _arrays(networks, mean, spread), unseen
+
+
+def source_weights(cases: Sequence[Case]) -> Array:
+    sizes = Counter(case.source for case in cases)
+    weights = np.array([sizes[case.source] ** -_SOURCE_POWER for case in cases])
+    return weights / weights.mean()
 
 
 def _fit(network: Network, batches: list[_Batch], config: RankerConfig) -> None:

@@ -15,7 +15,7 @@ from lemon_agent.settings import FACT_CANDIDATES, LEXICAL_CANDIDATES, PASSAGE_CA
 
 Features = dict[str, Array]
 
-_BM25_WEIGHT, _HOP_RARITY = 0.25, 0.5
+_BM25_WEIGHT, _OWN_FIT, _HOP_RARITY = 0.25, 0.3, 0.5
 _DAY, _NEAR_DAYS = 86_400, 14
 
 
@@ -49,11 +49,11 @@ class Search:
         self._fused = self.dense + _BM25_WEIGHT * self.bm25 / max(1.0, self.bm25.max())
 
         [first] = self._best(self._fused, 1)
-        self.lacking = self.matches.weights * [first not in rows for rows in self.matches.holders]
+        self.lacking = self.matches.lacking(first)
         [second] = self._best(self.matches.total(self.lacking) + self.dense, 1)
         self.anchors = [int(first), int(second)]
-        others = (self._match(self._rare(pool[place]) - terms) for place in self.anchors)
-        self.hops = [matches.total(matches.weights) for matches in others]
+        hops = {place: self._hop(pool[place], terms) for place in set(self.anchors)}
+        self.hops = [hops[place] for place in self.anchors]
 
     def places(self, k: int) -> Array:
         """With room to spare for `k` from each shelf."""
@@ -61,8 +61,11 @@ class Search:
         for run in self.pool.runs():
             count = PASSAGE_CANDIDATES if self.pool.is_passage[run.start] else FACT_CANDIDATES
             picks.append(self._best(self._fused, max(2 * k, count), run))
-        replies = self.turns.exchanges(self._best(self._fused, LEXICAL_CANDIDATES // 2))
-        ways = [self.bm25, replies * (1 + self._fused), *(h * (1 + self.dense) for h in self.hops)]
+        company = (
+            self.turns.exchanges(self._fused) + _OWN_FIT * self._fused
+        ) * self.pool.is_passage
+        company[np.concatenate(picks)] = 0
+        ways = [self.bm25, company, *(hop * (1 + self.dense) for hop in self.hops)]
         if self.query.period:
             ways.append(2 + self._fused - np.minimum(1, np.abs(self.days_off()) / _NEAR_DAYS))
         for scores in ways:
@@ -76,9 +79,10 @@ class Search:
         times = np.where(self.pool.is_dated, self.pool.times, -np.inf)
         return (times - np.clip(times, start, end)) / _DAY
 
-    def _rare(self, row: Said) -> frozenset[str]:
+    def _hop(self, anchor: Said, asked: frozenset[str]) -> Array:
         rarity = self.rarity or {}
-        return frozenset(t for t in lexical.row_terms(row) if rarity.get(t, 1) >= _HOP_RARITY)
+        rare = frozenset(t for t in lexical.row_terms(anchor) if rarity.get(t, 1) >= _HOP_RARITY)
+        return (matches := self._match(rare - asked)).total(matches.weights)
 
     def _match(self, terms: frozenset[str]) -> lexical.Matches:
         return lexical.Matches(() if self.rarity is None else terms, self.pool, self.rarity or {})

@@ -54,7 +54,7 @@ def _own(search: Search, places: Array) -> Features:
     columns = np.full(len(search.pool), -1)
     columns[places] = np.arange(len(places))
     held, whole = matches.table(columns, len(places)), matches.weights.sum() + _TINY
-    known = np.array([len(rows) > 0 for rows in matches.holders], bool)
+    known = matches.counts > 0
     return {
         "dense_lead": dense - dense.max(),
         "dense_standard": (dense - search.dense.mean()) / (search.dense.std() + 0.03),
@@ -75,11 +75,11 @@ def _own(search: Search, places: Array) -> Features:
 def _around(search: Search, places: Array, turns: Array) -> Features:
     window, weights = search.turns.windows(turns), search.matches.weights
     dense, speakers = search.turns.best(search.dense)[window], search.turns.speakers[window]
-    held = search.matches.table(search.turns.of_rows, search.turns.count)[window]
+    held = search.matches.table(search.turns.of_rows, search.turns.count)[window.T]
     shares, has_message = weights / (weights.sum() + _TINY), turns >= 0
 
     def cover(first: int, last: int) -> Array:
-        return held[:, REACH + first : REACH + last + 1].any(axis=1) @ shares
+        return held[REACH + first : REACH + last + 1].any(axis=0) @ shares
 
     return {
         "has_message": has_message,

@@ -50,25 +50,27 @@ class Matches:
     `rarity` is a term's in the language, from 0 to 1, and lists common terms alone.
 
     Attributes:
-        holders: For each term, the places of its rows.
-        idf: Its rarity among this user's rows.
-        weights: Its rarity by both measures.
+        counts: For each term, how many rows hold it.
+        weights: Its rarity in the language and among this user's rows.
     """
 
     def __init__(self, wanted: Iterable[str], pool: Pool, rarity: Mapping[str, float]) -> None:
         telling = sorted((-rarity.get(t, 1), t) for t in wanted if rarity.get(t, 1) > _STOP_RARITY)
         self._pool, self.terms = pool, [term for _, term in telling[:_MAX_TERMS]]
-        self.holders = [pool.places(row_terms, term) for term in self.terms]
-        counts = np.array(list(map(len, self.holders)))
-        self.idf = np.log(1 + (len(pool) - counts + 0.5) / (counts + 0.5))
-        self.weights = self.idf / np.log(2 * len(pool) + 2) * [rarity.get(t, 1) for t in self.terms]
+        self._which, self._places = pool.find(row_terms, self.terms)
+        self.counts = np.bincount(self._which, minlength=len(self.terms))
+        idf = np.log(1 + (len(pool) - self.counts + 0.5) / (self.counts + 0.5))
+        self.weights = idf / np.log(2 * len(pool) + 2) * [rarity.get(t, 1) for t in self.terms]
 
     def total(self, weights: Array) -> Array:
         """For each row, the sum over the terms that it holds."""
-        totals = np.zeros(len(self._pool), np.float32)
-        for places, weight in zip(self.holders, weights.tolist(), strict=True):
-            totals[places] += weight
-        return totals
+        return np.bincount(self._places, weights[self._which], len(self._pool)).astype(np.float32)
+
+    def lacking(self, place: int) -> Array:
+        """The weights of the terms that a row does not hold, and 0 for the others."""
+        weights = self.weights.copy()
+        weights[self._which[self._places == place]] = 0
+        return weights
 
     def bm25(self) -> Array:
         """A row is a sentence, so a term counts once in it."""
@@ -84,11 +86,10 @@ class Matches:
 
         Column -1 is for rows that have none, and holds nothing.
         """
-        held = np.zeros((len(self.terms), width + 1), bool)
-        for row, places in zip(held, self.holders, strict=True):
-            row[columns[places]] = True
-        held[:, -1] = False
-        return held.T
+        held = np.zeros((width + 1, len(self.terms)), bool)
+        held[columns[self._places], self._which] = True
+        held[-1] = False
+        return held
 
 
 def overlap(query: str, pool: Pool, rarity: Mapping[str, float]) -> Array:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, lru_cache, partial
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -32,6 +33,17 @@ _TELLING_RARITY = 0.6
 # What a matcher without a ranker weighs. The lexical features can be left off.
 DENSE_FEATURES = ("cpm", "cosine", "need", "is_bot")
 LEXICAL_FEATURES = ("latest_rarest", "latest_all", "older_rarest", "older_all")
+
+
+class Ranking(NamedTuple):
+    """
+    Attributes:
+        rows: Best first, with scores from 0 to 1.
+        personal: The chance that the query is about anything in the memory. Only a ranker tells.
+    """
+
+    rows: Sequence[tuple[Any, float]] = ()
+    personal: float = 0.0
 
 
 class Matcher:
@@ -74,40 +86,42 @@ class Matcher:
         overlaps = np.hstack([lexical.overlap(text, pool, rarity) for text in (query.text, older)])
         return Candidates(rows, dict(zip(LEXICAL_FEATURES, overlaps[places].T, strict=True)))
 
-    def ranked(self, query: Query, found: Candidates) -> list[tuple[Any, float]]:
-        """Best first, with scores from 0 to 1."""
-        scores = self._scores(query, found).tolist()
-        return sorted(zip(found.rows, scores, strict=True), key=lambda pair: -pair[1])
+    def ranked(self, query: Query, found: Candidates) -> Ranking:
+        vectors = np.array([row.vector for row in found.rows])
+        features = self.features(query, found, vectors)
+        if self.ranks:
+            scores, personal = self._by_ranker(query, features, vectors)
+        else:
+            scores, personal = self._by_matcher(features), 0.0
+        pairs = zip(found.rows, scores.tolist(), strict=True)
+        return Ranking(sorted(pairs, key=itemgetter(1), reverse=True), personal)
 
-    def rank(self, query: Query, shelves: Sequence[Shelf[RowT]]) -> list[tuple[RowT, float]]:
+    def rank(self, query: Query, shelves: Sequence[Shelf[RowT]]) -> Sequence[tuple[RowT, float]]:
         """Every row of shelves that are in no ledger."""
         if not any(shelves):
             return []
-        return self.ranked(query, self.every(query, Pool(shelves)))
+        return self.ranked(query, self.every(query, Pool(shelves))).rows
 
     def every(self, query: Query, pool: Pool) -> Candidates:
         """All its rows, in order."""
         empty = Ledger("", None)  # type: ignore[arg-type]  # it has no backlog to ask
         return self.candidates(query, pool, np.ones(len(pool), bool), empty, len(pool))
 
-    def _scores(self, query: Query, found: Candidates) -> Array:
-        vectors = np.array([row.vector for row in found.rows])
-        features = self.features(query, found, vectors)
+    def _by_matcher(self, features: Features) -> Array:
         if not self._settings.rerank:
             return np.maximum(features["cosine"], features.get("latest_rarest", 0)).clip(0, 1)
         if self._settings.paper_rules:
             scale = self._part.spec.get("scale")
             return np.interp(damped(features), *scale) if scale else features["cpm"].clip(0, 1)
-        if not self.ranks:
-            logits = self._linear("lexical" if self._settings.lexical else "dense", features)
-        else:
-            logits = self._ranker.logits(features, vectors, query.vector)
-            # The ranker is unsure of what is worded unlike its training data. Where the matcher
-            # alone thinks better of a fact, the two meet halfway.
-            plain = self._linear("dense", features | _priors(query, found.rows))
-            is_fact = np.array([isinstance(row, FactRow) for row in found.rows])
-            logits += is_fact * np.maximum(plain - logits, 0) / 2
-        return np.exp(-np.logaddexp(0, -logits.astype(float)))
+        return _chance(self._linear("lexical" if self._settings.lexical else "dense", features))
+
+    def _by_ranker(self, query: Query, features: Features, vectors: Array) -> tuple[Array, float]:
+        logits, personal = self._ranker.logits(features, vectors, query.vector)
+        # The ranker is unsure of what is worded unlike its training data. Where the matcher
+        # alone thinks better of a fact, the two meet halfway.
+        plain = self._linear("dense", features | _priors(query, features["row_is_bot"]))
+        logits += features["row_is_fact"] * np.maximum(plain - logits, 0) / 2
+        return _chance(logits), float(_chance(personal))
 
     def features(self, query: Query, found: Candidates, vectors: Array) -> Features:
         features = {**found.features, "cosine": vectors @ query.vector}
@@ -116,7 +130,8 @@ class Matcher:
         if self.ranks:
             return features | self._ranker_features(query, query.cpm, found, vectors)
         fits = np.array(list(map(self.persona, found.rows))) @ query.cpm
-        return features | {"cpm": fits} | _priors(query, found.rows)
+        is_bot = np.array([row.said.speaker == "bot" for row in found.rows])
+        return features | {"cpm": fits} | _priors(query, is_bot)
 
     def is_broad(self, query: Query) -> bool:
         """Whether it asks about the user as a whole."""
@@ -167,12 +182,16 @@ class Matcher:
         return self._part.graph("context")(states=np.concatenate(states), segments=segments)
 
 
-def _priors(query: Query, rows: Sequence[Said]) -> Features:
+def _priors(query: Query, is_bot: Array) -> Features:
     return {
         # The log of a probability: it silences a context that needs no fact, and lifts none.
-        "need": np.full(len(rows), -np.logaddexp(0, -query.need)),
-        "is_bot": np.array([row.said.speaker == "bot" for row in rows]),
+        "need": np.full(len(is_bot), -np.logaddexp(0, -query.need)),
+        "is_bot": is_bot,
     }
+
+
+def _chance(logits: Array | float) -> Array:
+    return np.exp(-np.logaddexp(0, -np.asarray(logits, float)))
 
 
 def damped(features: Features) -> Array:

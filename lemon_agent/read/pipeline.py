@@ -20,7 +20,8 @@ from lemon_agent.core.messages import Passage
 from lemon_agent.core.rows import FactRow, Owner, PassageRow
 from lemon_agent.core.shelf import Shelf
 from lemon_agent.read import profile, selection, speakers
-from lemon_agent.read.pool import Pool, Said, Scope
+from lemon_agent.read.matcher import Ranking
+from lemon_agent.read.pool import Pool, Scope
 from lemon_agent.read.query import CONTEXT_TURNS, Query
 from lemon_agent.read.recall import Recall
 from lemon_agent.read.standing import standing_facts
@@ -50,13 +51,17 @@ class ReadPipeline:
         scope: Scope,
     ) -> Recall:
         def is_news(said: Fact | Passage) -> bool:
-            return not any(said.text in turn for turn in context)
+            return said.text not in heard
 
-        matcher, scope = self.steps.matcher, self._as_kept(scope)
+        heard = "\0".join(context)
+        settings, scope = self.steps.settings, self._as_kept(scope)
         query = self._query(user_id, context, at) if context else None
-        ranked = self._ranked(user_id, query, k, at, scope, with_facts=True) if query else []
+        ranked, personal = (
+            self._ranked(user_id, query, k, at, scope, with_facts=True) if query else Ranking()
+        )
         hits = selection.best(ranked, k, min_score, is_news)
-        more = selection.runners_up(ranked, hits, k, min_score, is_news) if matcher.ranks else []
+        room = selection.spare_room(personal, min_score, settings.budget)
+        more = selection.runners_up(ranked, hits, k, min_score, room, is_news)
 
         persona = [replace(row.fact, user_id=user_id) for row in self.persona().rows]
         with self.ledgers.reading(user_id, again=bool(query)) as ledger:
@@ -71,8 +76,8 @@ class ReadPipeline:
                 standing=standing_facts(persona, self._facts(ledger), at, scope),
                 passages=[said for said in found if isinstance(said, Passage)],
                 profile=self._profile(ledger, query, at, scope),
-                budget=self.steps.settings.budget,
-                excerpts=around.excerpts(hits, more) if self.steps.settings.transcript else [],
+                budget=settings.budget,
+                excerpts=around.excerpts(hits, more, room) if settings.transcript else [],
                 updates=[fact for row, _ in (*hits, *more) for fact in around.successors(row)],
                 runners_up=[around.scored(*hit) for hit in more],
             )
@@ -83,7 +88,7 @@ class ReadPipeline:
 
     def search(self, user_id: str, text: str, *, k: int, scope: Scope) -> list[Passage]:
         at, scope = now(), self._as_kept(scope)
-        ranked = self._ranked(user_id, self._query(user_id, [text], at), k, at, scope)
+        ranked = self._ranked(user_id, self._query(user_id, [text], at), k, at, scope).rows
         with self.ledgers.reading(user_id, again=True) as ledger:
             around = Surroundings(ledger, at, partial(self._sees, scope))
             return [
@@ -106,7 +111,7 @@ class ReadPipeline:
         scope: Scope,
         *,
         with_facts: bool = False,
-    ) -> list[tuple[Said, float]]:
+    ) -> Ranking:
         with self.ledgers.reading(user_id, again=True) as ledger:
             shelves: list[Shelf[Any]] = [
                 *self._transcript(ledger),
@@ -114,7 +119,7 @@ class ReadPipeline:
             ]
             shelves += [self.persona(), *self._facts(ledger)] if with_facts else []
             if not any(shelves):
-                return []
+                return Ranking()
             allowed = (pool := Pool(shelves)).within(scope, at)
             if with_facts:  # the context's own turns may be in the transcript, and would fit best
                 allowed[
@@ -123,7 +128,7 @@ class ReadPipeline:
                     )
                 ] = False
             if not allowed.any():
-                return []
+                return Ranking()
             found = self.steps.matcher.candidates(query, pool, allowed, ledger, k)
         return self.steps.matcher.ranked(query, found)
 
@@ -158,7 +163,7 @@ class ReadPipeline:
         return Shelf(row for row in rows if row.side in (None, self.agent_id))
 
     def _sees(self, scope: Scope, said: Fact | Passage) -> bool:
-        return Owner.of(said).side in (None, self.agent_id) and scope.holds(said)
+        return (said.speaker == "user" or said.agent_id == self.agent_id) and scope.holds(said)
 
     def _as_kept(self, scope: Scope) -> Scope:
         return replace(scope, kept_since=self.steps.settings.kept_since())

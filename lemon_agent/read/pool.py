@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import accumulate
+from itertools import accumulate, chain
 from operator import attrgetter
 from typing import Any
 
@@ -19,7 +19,6 @@ from lemon_agent.write import passages
 Said = FactRow | PassageRow
 
 _stored_vector = attrgetter("vector")
-_NOWHERE = np.zeros(0, np.intp)
 
 
 @dataclass(frozen=True)
@@ -73,18 +72,22 @@ class Pool:
     def products(self, vector: Array) -> Array:
         return np.concatenate([shelf.products(_stored_vector, vector) for shelf in self.shelves])
 
-    def places(self, keys: Keys, key: Hashable) -> Array:
-        found = [
-            start + np.fromiter(places, np.intp, len(places))
-            for start, shelf in zip(self._starts, self.shelves, strict=False)
-            if (places := shelf.places(keys, key))
-        ]
-        return np.concatenate(found) if found else _NOWHERE
+    def find(self, keys: Keys, wanted: Sequence[Hashable]) -> tuple[Array, Array]:
+        """Each time that a row has a `wanted` key: which of them it is, and the row's place."""
+        indexes = [shelf.index(keys) for shelf in self.shelves]
+        found = [index.get(key, ()) for key in wanted for index in indexes]
+        runs = np.arange(len(found)).repeat(np.fromiter(map(len, found), np.intp))
+        which, shelves = np.divmod(runs, len(indexes))
+        places = np.fromiter(chain.from_iterable(found), np.intp, len(runs))
+        return which, places + np.take(self._starts, shelves)
+
+    def places(self, keys: Keys, *wanted: Hashable) -> Array:
+        return self.find(keys, wanted)[1]
 
     def passages_of(self, turns: Sequence[str]) -> Array:
         """The places of the passages that these turns are cut into."""
         cut = (turn[start:end] for turn in turns for start, end in passages.split(turn))
-        return np.concatenate([_NOWHERE, *(self.places(_passage_text, text) for text in cut)])
+        return self.places(_passage_text, *cut)
 
     def within(self, scope: Scope, at: datetime) -> Array:
         """`Scope.holds` for every row, less the facts that have expired."""

@@ -14,19 +14,28 @@ class Ranker:
     def __init__(self, names: Sequence[str], arrays: Mapping[str, Array]) -> None:
         self._names, self._arrays = names, arrays
 
-    def logits(self, features: Features, vectors: Array, query: Array) -> Array:
-        """Two linear terms add how telling a row is as such, and how needy the query."""
-        arrays = self._arrays
-        hidden = np.maximum(
-            table(features, self._names) @ arrays["first"] + arrays["first_bias"], 0
-        )
+    def logits(self, features: Features, vectors: Array, query: Array) -> tuple[Array, float]:
+        """That each row is needed, and that the query is about anything in the memory at all.
+
+        Two linear terms add how telling a row is as such, and how needy the query.
+        """
+        arrays, rows = self._arrays, table(features, self._names)
+        hidden = np.maximum(rows @ arrays["first"] + arrays["first_bias"], 0)
         hidden = np.maximum(hidden @ arrays["second"] + arrays["second_bias"], 0)
         fit = (hidden @ arrays["out"]).mean(axis=0)[:, 0]
-        return fit + vectors @ arrays["telling"] + query @ arrays["needy"] + arrays["bias"]
+        logits = fit + vectors @ arrays["telling"] + query @ arrays["needy"] + arrays["bias"]
+        personal = summary(rows, logits, query) @ arrays["personal"] + arrays["personal_bias"]
+        return logits, float(personal)
 
     def is_broad(self, query: Array) -> bool:
         """Whether it asks about the user as a whole."""
         return bool(query @ self._arrays["broad"] + self._arrays["broad_bias"] > 0)
+
+
+def summary(rows: Array, logits: Array, query: Array) -> Array:
+    """A query and its best candidate, as one vector."""
+    best = logits.argmax()
+    return np.concatenate([logits[best, None], rows[best], query])
 
 
 def table(features: Features, names: Sequence[str]) -> Array:

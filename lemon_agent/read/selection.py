@@ -15,9 +15,10 @@ Test = Callable[[Fact | Passage], bool]
 
 # Each further passage of one message has its odds cut by this: the first brings its neighbours.
 _REPEAT_ODDS = 0.4
-# What a runner-up needs, beside the odds of `min_score`: as a rule, and after a sure hit.
-_NEAR_ODDS, _FAR_ODDS = 1 / 5, 1 / 200
-_SURE_ODDS, _FEW = 4, 2
+# Runners-up need these odds beside those of `min_score`, and may be this many times `k`.
+_FAR_ODDS, _WIDER = 1 / 10_000, 6
+_PERSONAL = 0.2, 0.75  # the chances between which the spare room grows from none to all
+_LINE_CHARS, _TINY = 20, 1e-6
 
 
 def best(ranked: Sequence[Hit], k: int, min_score: float, is_news: Test) -> list[Hit]:
@@ -56,18 +57,28 @@ def best(ranked: Sequence[Hit], k: int, min_score: float, is_news: Test) -> list
     return _by_score([*facts, *[*_by_score(fresh), *told][:k]])
 
 
+def spare_room(personal: float, min_score: float, budget: int) -> int:
+    """The characters to spend beyond the hits: none on a task, all on a personal question."""
+    odds = (1 - min_score) / max(min_score, _TINY)
+    least, most = _PERSONAL
+    return round(budget * min(1, max(0, _with_odds(personal, odds) - least) / (most - least)))
+
+
 def runners_up(
-    ranked: Sequence[Hit], hits: Sequence[Hit], k: int, min_score: float, is_news: Test
+    ranked: Sequence[Hit], hits: Sequence[Hit], k: int, min_score: float, room: int, is_news: Test
 ) -> list[Hit]:
-    """After a sure hit, as many again with a far lower bar. Otherwise a few near facts.
+    """The next best, with a far lower bar, as far as their lines fill `room`.
 
     A chat model can tell what "a fun fact for my slide" needs better than a small ranker can.
     """
-    is_sure = bool(hits) and hits[0][1] >= _with_odds(min_score, _SURE_ODDS)
-    bar = _with_odds(min_score, _FAR_ODDS if is_sure else _NEAR_ODDS)
-    wider, given = best(ranked, 2 * k, bar, is_news), dict(hits)
-    more = [(row, score) for row, score in wider if row not in given and is_news(row.said)]
-    return more if is_sure else [hit for hit in more if isinstance(hit[0], FactRow)][:_FEW]
+    more: list[Hit] = []
+    given, bar = dict(hits), _with_odds(min_score, _FAR_ODDS)
+    for row, score in best(ranked, _WIDER * k, bar, is_news) if room else ():
+        if row not in given and is_news(row.said):
+            if (room := room - len(row.said.text) - _LINE_CHARS) < 0:
+                break
+            more.append((row, score))
+    return more
 
 
 def _with_odds(score: float, factor: float) -> float:

@@ -1,9 +1,11 @@
 """What a quote needs beside it: the words it leans on, those around it, and what came of it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from heapq import nlargest
 from itertools import pairwise, takewhile
 from typing import Any
 
@@ -14,10 +16,12 @@ from lemon_agent.core.messages import Passage
 from lemon_agent.core.rows import FactRow, PassageRow, digest
 from lemon_agent.core.transcript import overlap
 from lemon_agent.read.pool import Said
+from lemon_agent.read.selection import Hit
 from lemon_agent.write.clauses import MAX_QUESTION_CHARS, length
 
-_EXCERPTS, _UNSURE = 15, 0.7
-_REACHES = ((200, 6), (600, 2))  # characters to either side, and for how many of the best hits
+_EXCERPTS, _MESSAGES = 15, 4
+_MOST_ROOM = 0.75  # for one message
+_STEPS = 0.4, 0.7, 1  # by which an excerpt grows, since the longest may not fit
 _BARE_LENGTH = 40
 _LEANING = re.compile(
     r"\W*(?:(?:and|but|so|yes|yeah|no|oh|well)\W+)?(?:s?he|they|his|her|their)\b|\W*[他她它]", re.I
@@ -26,7 +30,8 @@ _POINTING = re.compile(r"\b(?:it|its|that|this|them|there|one|those|him|her)\b|[
 
 
 def facts_in(ledger: Ledger, row: PassageRow) -> list[FactRow]:
-    return [f for f in ledger.facts_from(row.receipt_id) if f.span and overlap(f.span, row.span)]
+    facts = ledger.facts_from(row.receipt_id)
+    return facts and [f for f in facts if f.span and overlap(f.span, row.span)]
 
 
 def is_stale(ledger: Ledger, row: FactRow) -> bool:
@@ -58,17 +63,18 @@ class Surroundings:
             in_reply_to=leaned_on.passage.text[-MAX_QUESTION_CHARS:] if leaned_on else None,
         )
 
-    def excerpts(
-        self, hits: Sequence[tuple[Said, float]], more: Sequence[tuple[Said, float]]
-    ) -> list[Passage]:
-        """The whole sentences of `hits` and `more`. The surer a hit, the more of its message."""
-        wanted = [(row, 0.0) for row, _ in hits[:_EXCERPTS]]
-        for most, count in _REACHES:
-            wanted += [
-                (row, most * max(0, score - _UNSURE) / (1 - _UNSURE)) for row, score in hits[:count]
-            ]
+    def excerpts(self, hits: Sequence[Hit], more: Sequence[Hit], room: int) -> list[Passage]:
+        """The whole sentences of the best, and around the very best, more of their messages.
+
+        What was asked for is often in the right message, and some way from the words that match.
+        """
+        wanted = [(row, 0.0) for row, _ in hits[:_EXCERPTS] if isinstance(row, FactRow)]
+        for row, share in _shares([*hits, *more]):
+            message = self.ledger.transcript.message(row.receipt_id)
+            sizes = {min(step * share * room, message[-1].span[1]) for step in _STEPS if message}
+            wanted += [(row, size) for size in sorted(sizes)]
         wanted += [(row, 0.0) for row, _ in more[:_EXCERPTS] if isinstance(row, FactRow)]
-        runs = dict.fromkeys(self._run(row, reach) for row, reach in wanted)
+        runs = dict.fromkeys(self._run(row, size) for row, size in wanted)
         given = {(row,) for row, _ in hits}
         return [self._joined(run) for run in runs if run and run not in given]
 
@@ -82,14 +88,17 @@ class Surroundings:
                 if not latest.replaced_by and self.may_show(latest.fact):
                     yield latest.fact
 
-    def _run(self, row: Said, reach: float) -> tuple[PassageRow, ...]:
-        """Its sentences, with up to `reach` characters of its message to either side."""
+    def _run(self, row: Said, size: float) -> tuple[PassageRow, ...]:
+        """Its sentences, and those to either side in its message for up to `size` characters."""
         message, span = self.ledger.transcript.message(row.receipt_id), row.span
         own = [n for n, piece in enumerate(message) if span and overlap(piece.span, span)]
         if not own or not all(self._may_join(message[n], message[own[0]]) for n in own):
             return ()
-        first = message[own[0]]
-        start, end = first.start - reach, message[own[-1]].span[1] + reach
+        first, last = message[own[0]], message[own[-1]]
+        spare = max(0, size - (last.span[1] - first.start))
+        # What one side cannot use goes to the other.
+        ahead = min(message[-1].span[1] - last.span[1], max(spare / 2, spare - first.start))
+        start, end = first.start - (spare - ahead), last.span[1] + ahead
 
         def joins(piece: PassageRow) -> bool:
             return start <= piece.start and piece.span[1] <= end and self._may_join(piece, first)
@@ -126,9 +135,21 @@ class Surroundings:
             before = next(transcript.before(receipt), None)
             message = transcript.message(before.id) if before else []
             asked = [p for p in message[-3:] if p.passage.text.endswith(("?", "？"))]
-            earlier, leans = (asked or message)[-1:], leans or bool(asked)
+            is_assistants = receipt.speaker == "bot" and not row.passage.name  # so it was asked for
+            earlier, leans = (asked or message)[-1:], leans or bool(asked) or is_assistants
         shown = (p for p in earlier if self.may_show(p.passage) and not self._is_outdated(p))
         return next(shown, None) if leans else None
+
+
+def _shares(hits: Sequence[Hit]) -> list[tuple[Said, float]]:
+    """The best row of each of the best messages, and its part of the room by their rows' scores."""
+    weights: defaultdict[Said, float] = defaultdict(float)
+    firsts: dict[str | None, Said] = {}
+    for row, score in hits:
+        weights[firsts.setdefault(row.receipt_id, row)] += score**2
+    total = sum(weights.values()) or 1
+    best = nlargest(_MESSAGES, weights, key=weights.__getitem__)
+    return [(row, min(_MOST_ROOM, 2 * weights[row] / total)) for row in best]
 
 
 def _gap(characters: int) -> str:

@@ -19,11 +19,12 @@ class Turns:
 
     def __init__(self, pool: Pool) -> None:
         places = np.flatnonzero(pool.is_passage)
-        self._numbers, turns = np.unique(pool.numbers[places], return_inverse=True)
-        self.count, self.of_rows = len(self._numbers), np.full(len(pool), -1)
-        self.of_rows[places] = turns
-        members = np.zeros(self.count, np.intp)
-        members[turns] = places
+        # Each shelf is nearly in order, which a stable sort is quick on and `np.unique` is not.
+        places = places[pool.numbers[places].argsort(kind="stable")]
+        is_first = np.diff(pool.numbers[places], prepend=-1) != 0
+        self._numbers = pool.numbers[members := places[is_first]]
+        self.count, self.of_rows = len(members), np.full(len(pool), -1)
+        self.of_rows[places] = is_first.cumsum() - 1
         self.speakers = np.append(pool.is_bot[members], -1)
         is_new = np.diff(pool.conversations[members], prepend=-1) != 0
         is_new |= np.abs(np.diff(pool.times[members], prepend=0)) > MAX_SILENCE.total_seconds()
@@ -47,9 +48,9 @@ class Turns:
         together = (self._sittings[around] == self._sittings[turns, None]) & (turns[:, None] >= 0)
         return np.where(together, around, -1)
 
-    def exchanges(self, places: Array) -> Array:
-        """Which rows are in the messages of those at `places`, or in the replies to them."""
-        marked = np.zeros(self.count + 1, bool)
-        marked[self.windows(self.of_rows[places])[:, REACH : REACH + 2]] = True
-        marked[-1] = False
-        return marked[self.of_rows]
+    def exchanges(self, scores: Array) -> Array:
+        """For each passage, the highest score in its message or the one that it answers."""
+        best = self.best(scores)
+        follows = self._sittings[1:] == self._sittings[:-1]
+        best[1:] = np.maximum(best[1:], best[:-1] * follows)
+        return best[self.of_rows]

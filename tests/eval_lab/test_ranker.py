@@ -67,9 +67,10 @@ def test_the_saved_arrays_rank_as_the_networks_learned_to():
     case = Case("made up", "", vectors[0], tables[0], np.arange(6), wanted[:1], by_words=True)
     cases = [replace(case, features=t, needs=w[None]) for t, w in zip(tables, wanted, strict=True)]
     config = RankerConfig(matcher="unused", folds=2, epochs=30)
-    ranker = Ranker(["cosine", "noise"], fit_folds(cases, [0, 1] * 100, vectors, config)[0])
+    arrays, _ = fit_folds(cases, [0, 1] * 100, vectors, config)
+    ranker = Ranker(["cosine", "noise"], arrays | {"personal": np.zeros(6), "personal_bias": 0})
     logits = [
-        ranker.logits({"cosine": t[:, 0], "noise": t[:, 1]}, vectors, vectors[0]) for t in tables
+        ranker.logits({"cosine": t[:, 0], "noise": t[:, 1]}, vectors, vectors[0])[0] for t in tables
     ]
     assert np.mean(np.argmax(logits, axis=1) == wanted.argmax(axis=1)) > 0.85
 

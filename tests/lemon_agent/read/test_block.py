@@ -41,6 +41,15 @@ def test_a_sentence_takes_the_place_of_its_facts_and_keeps_whom_they_are_about()
     ]
 
 
+def test_a_fact_is_widened_for_a_short_ending_and_not_for_a_short_opening():
+    for sentence, shown in (
+        ("I love opera, not.", "I love opera, not."),
+        ("Ha! I love opera.", "I love opera"),
+    ):
+        [line] = lines(Recall([fact("I love opera")], excerpts=[passage(sentence)]))
+        assert line.endswith(f'"{shown}"')
+
+
 def test_a_short_answer_is_not_lost_in_another_message_that_holds_the_word():
     answer = fact("Leeds", in_reply_to="Where were you born?", score=0.6)
     assert len(lines(Recall([answer], passages=[passage("Leeds won again.", 1)]))) == 2

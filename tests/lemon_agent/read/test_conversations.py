@@ -118,6 +118,28 @@ def test_a_broad_question_gets_every_fact_and_a_task_gets_none(folder):
     assert "peanuts" in task.prompt()
 
 
+def test_a_personal_request_gets_what_it_does_not_name_and_a_task_does_not(folder):
+    personal = "I have a free weekend. What should I get on with at home?"
+    block = recall(folder, personal).prompt()
+    assert all(word in block for word in ("bathroom", "garden", "Porto"))
+    assert recall(folder, personal, min_score=1).runners_up == []
+    task = recall(folder, "Explain how a hash table handles collisions.")
+    assert (task.runners_up, task.excerpts) == ([], [])
+
+
+def test_a_reply_that_is_asked_about_is_shown_whole_or_as_far_as_it_fits(folder):
+    question = "What was the last of those tips you gave me for sleeping?"
+    block = recall(folder, question).prompt()
+    assert all(words in block for words in ("Sleeping badly", "after noon", "get up and read"))
+    assert 0 < len(recall(folder, question, Settings(budget=500)).prompt()) <= 500
+
+
+def test_an_assistants_bare_reply_comes_with_the_request(folder):
+    with PersonaMemory(folder) as memory:
+        [found] = memory.search("hedge", user_id="ana", k=1)
+    assert (found.text, found.in_reply_to) == (EXCHANGES[3][2], EXCHANGES[3][1])
+
+
 def test_what_stands_in_the_context_is_not_shown_again(folder):
     context = [{"role": "assistant", "content": TIPS}, "Which app with rain sounds was that?"]
     assert "Drizzlewick" not in recall(folder, context).prompt()

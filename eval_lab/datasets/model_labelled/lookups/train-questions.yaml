@@ -45,6 +45,36 @@ broad:
   - Which facts about me have you kept?
   - I'm curious what you've picked up about me over time.
   - Do you remember anything I've said about myself?
+  - Catch me up on my own life
+  - If you had to brief someone on me, what would you say?
+  - What's your picture of me by now?
+  - give me the rundown on me
+  - What have you got on file for me?
+  - Pretend you're my biographer and go
+  - What would you tell a new assistant about me?
+  - Prove that you've been listening all these months
+  - What notes have you been keeping?
+  - ok spill, what have you figured out about me
+  - Paint a portrait of me in words
+  - What's my story so far?
+  - How has my year been, going by our chats?
+  - What stands out about me?
+  - Let's check your memory. Go through all of it.
+  - What are the big things going on in my life?
+  - Give a toast about me
+  - Where do things stand with me these days?
+  - Run through what I've shared with you
+  - How much of what I said has stuck?
+  - Could you jot down the basics about me for a form?
+  - What would my Wikipedia page say?
+  - 聊了这么久，你对我有什么印象
+  - 如果要向别人介绍我，你会怎么说
+  - 帮我盘点一下我这一年
+  - 考考你，我的事你记住了多少
+  - 你那儿都有我的什么资料
+  - 我这半年都有哪些变化
+  - 给我写个小传
+  - 把我的底细都说说
   - 你知道我哪些事？
   - 你都记得我什么
   - 你对我了解多少？
@@ -98,6 +128,14 @@ narrow:
   - Tell me more
   - What do you think?
   - What do you mean?
+  - Catch me up on the news
+  - Give me the rundown on index funds
+  - Give a toast for a retirement party
+  - Paint a picture of Rome in words
+  - Run through the rules of chess
+  - What's your story?
+  - 帮我盘点一下今年的电影
+  - 你对上海有什么印象
   - 你知道量子力学吗
   - 介绍一下你自己
   - 你是谁？
@@ -112,6 +150,46 @@ narrow:
   - Qui es-tu ?
   - Was weißt du über Bienen?
   - 自己紹介してください
+# By topic: they want the fact that replaced another, or the one that it replaced.
+changes:
+  home:
+    en:
+      later:
+        - When did I move?
+        - how long have i lived here
+        - Which month did we move house?
+        - When did I relocate again?
+      earlier:
+        - Where did I live before?
+        - what was my old place
+        - Where did we move from?
+    zh:
+      later:
+        - 我什么时候搬的家？
+        - 我搬过来多久了
+        - 我是几月份换的住处
+      earlier:
+        - 我以前住哪儿？
+        - 搬家前我住在哪里
+  work:
+    en:
+      later:
+        - When did I change jobs?
+        - how long have i been in this job
+        - When did things change for me at work?
+        - When did I start my new role?
+      earlier:
+        - What was my previous job?
+        - where did i work before
+        - What did I use to do for a living?
+    zh:
+      later:
+        - 我什么时候换的工作？
+        - 我这份工作干了多久了
+        - 我工作是哪个月变动的
+      earlier:
+        - 我上一份工作是什么？
+        - 我之前在哪儿上班
 # They want what was said at that time, whatever it was.
 when:
   en:
