@@ -48,10 +48,10 @@ class Search:
         self.bm25 = self.matches.bm25()
         self._fused = self.dense + _BM25_WEIGHT * self.bm25 / max(1.0, self.bm25.max())
 
-        [first] = self._best(self._fused, 1)
+        first = self._top(self._fused)
         self.lacking = self.matches.lacking(first)
-        [second] = self._best(self.matches.total(self.lacking) + self.dense, 1)
-        self.anchors = [int(first), int(second)]
+        second = self._top(self.matches.total(self.lacking) + self.dense)
+        self.anchors = [first, second]
         hops = {place: self._hop(pool[place], terms) for place in set(self.anchors)}
         self.hops = [hops[place] for place in self.anchors]
 
@@ -69,8 +69,8 @@ class Search:
         if self.query.period:
             ways.append(2 + self._fused - np.minimum(1, np.abs(self.days_off()) / _NEAR_DAYS))
         for scores in ways:
-            found = self._best(scores, LEXICAL_CANDIDATES)
-            picks.append(found[scores[found] > 0])
+            found = np.flatnonzero(self._allowed & (scores > 0))
+            picks.append(found[highest(scores[found], LEXICAL_CANDIDATES)] if len(found) else found)
         return np.unique(np.concatenate(picks))
 
     def days_off(self) -> Array:
@@ -87,7 +87,10 @@ class Search:
     def _match(self, terms: frozenset[str]) -> lexical.Matches:
         return lexical.Matches(() if self.rarity is None else terms, self.pool, self.rarity or {})
 
-    def _best(self, scores: Array, count: int, run: slice = slice(0, None)) -> Array:
+    def _top(self, scores: Array) -> int:
+        return int(np.where(self._allowed, scores, -np.inf).argmax())
+
+    def _best(self, scores: Array, count: int, run: slice) -> Array:
         allowed = self._allowed[run]
         places = highest(np.where(allowed, scores[run], -np.inf), count)
         return places[allowed[places]] + run.start

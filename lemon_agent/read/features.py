@@ -22,11 +22,14 @@ def describe(search: Search, places: Array, rows: Sequence[Said], ledger: Ledger
     numbers = np.array([message[0].number if message else -1 for message in messages])
     is_passage = search.pool.is_passage[places]
     turns = np.where(is_passage, search.turns.of_rows[places], search.turns.numbered(numbers))
-    held = [facts_in(ledger, row) if isinstance(row, PassageRow) else () for row in rows]
+    holds_fact, is_outdated = np.zeros((2, len(rows)), bool)
+    for place, row in enumerate(rows):
+        if isinstance(row, PassageRow) and (facts := facts_in(ledger, row)):
+            holds_fact[place], is_outdated[place] = True, any(is_stale(ledger, f) for f in facts)
     return {
         "message_size": np.sqrt(np.minimum(list(map(len, messages)), 16)),
-        "holds_fact": np.array(list(map(bool, held))),
-        "is_stale": np.array([bool(fs) and any(is_stale(ledger, f) for f in fs) for fs in held]),
+        "holds_fact": holds_fact,
+        "is_stale": is_outdated,
         **_naming(search.query.named, rows, messages),
         **_own(search, places),
         **_around(search, places, turns),

@@ -76,7 +76,7 @@ class Matcher:
         rarity = self._part.spec["rarity"] if self._settings.lexical else None
         search = Search(query, pool, allowed, rarity)
         places = search.places(k)
-        rows = [pool[place] for place in places.tolist()]
+        rows = pool.take(places)
         if self.ranks:
             return Candidates(rows, describe(search, places, rows, ledger))
         if rarity is None:
@@ -161,14 +161,13 @@ class Matcher:
         self, query: Query, cpm: Array, found: Candidates, vectors: Array
     ) -> Features:
         # Passages are many, and seldom come up twice, so they do without the persona map.
-        mapped = [
-            self.persona(row) if isinstance(row, FactRow) else row.vector for row in found.rows
-        ]
-        cosines, fits = vectors @ query.vector, np.array(mapped) @ cpm
+        cosines, fits = vectors @ query.vector, (unmapped := vectors @ cpm).copy()
+        if facts := [place for place, row in enumerate(found.rows) if isinstance(row, FactRow)]:
+            fits[facts] = np.array([self.persona(found.rows[place]) for place in facts]) @ cpm
         best = vectors[np.argsort(found.features["dense_lead"])[-3:]]
         features = {
             "cpm": fits,
-            "cpm_unmapped": vectors @ cpm,
+            "cpm_unmapped": unmapped,
             "cpm_lead": fits - fits.max(),
             "cosine_lead": cosines - cosines.max(),
             "like_the_best": vectors @ best.mean(axis=0),

@@ -65,6 +65,12 @@ class Pool:
         shelf = bisect_right(self._starts, place) - 1
         return self.shelves[shelf].rows[place - self._starts[shelf]]
 
+    def take(self, places: Array) -> list[Said]:
+        """The rows at `places`, which are in order."""
+        parts = np.split(places, places.searchsorted(self._starts[1:-1]))
+        runs = zip(self.shelves, self._starts, parts, strict=False)
+        return [shelf.rows[n] for shelf, start, part in runs for n in (part - start).tolist()]
+
     def runs(self) -> Iterator[slice]:
         """The places of each shelf."""
         return map(slice, self._starts, self._starts[1:])
