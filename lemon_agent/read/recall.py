@@ -25,7 +25,7 @@ class Recall(Result):
         budget: The most characters in `prompt()`.
         excerpts: Longer stretches around the best of them, which `prompt()` shows if it has room.
         updates: The facts that have replaced those of the outdated passages.
-        runners_up: Near misses, which `prompt()` shows in the room that is left.
+        runners_up: For a personal message, the next best, which fill the room that is left.
     """
 
     user: list[ScoredFact] = field(default_factory=list)
