@@ -55,9 +55,9 @@ class Surroundings:
         fields: dict[str, Any] = vars(row.fact) | {"user_id": self.ledger.user_id}
         return ScoredFact(**fields, score=score)
 
-    def passage(self, row: PassageRow, score: float, **changes: str) -> Passage:
+    def passage(self, row: PassageRow, score: float, **changes: Any) -> Passage:
         leaned_on = self._leaned_on(row)
-        notes = {
+        notes: dict[str, Any] = {
             "score": score,
             "outdated": self._is_outdated(row),
             "in_reply_to": leaned_on.passage.text[-MAX_QUESTION_CHARS:] if leaned_on else None,
@@ -69,7 +69,9 @@ class Surroundings:
 
         What was asked for is often in the right message, and some way from the words that match.
         """
-        wanted = [(row, 0.0) for row, _ in hits[:_EXCERPTS] if isinstance(row, FactRow)]
+        wanted: list[tuple[Said, float]] = [
+            (row, 0.0) for row, _ in hits[:_EXCERPTS] if isinstance(row, FactRow)
+        ]
         for row, share in _shares([*hits, *more]):
             message = self.ledger.transcript.message(row.receipt_id)
             sizes = {min(step * share * room, message[-1].span[1]) for step in _STEPS if message}
