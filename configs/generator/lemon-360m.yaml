@@ -1,17 +1,18 @@
-# The shipped lemon-360m, the default generator: a short last pass, after lemon-360m-third.yaml.
+# The shipped lemon-360m, the default generator: free chat, after lemon-360m-fourth.yaml.
+# What ships is this run's checkpoint at step 123 of 221. The whole run has not been measured.
 model: HuggingFaceTB/SmolLM2-360M-Instruct
 prompt: {role_token: true, role_embed: true}
 lora: {rank: 4, alpha: 12}
-start_from: runs/lemon-360m-third
+start_from: runs/lemon-360m-fourth
 data:
-  - {name: built-in/sparse, share: 0.5}
-  - {name: built-in/contrast, share: 0.25}
-  - {name: built-in/reworded, share: 0.25}
-max_turns: 7
-replies_per_example: 5
-tokens: 6_000
-batch_tokens: 400
-learning_rate: 3.0e-4
-role_learning_rate: 3.0e-4
+  - {name: built-in/chat, share: 0.74}
+  - {name: built-in/reworded, share: 0.15}
+  - {name: built-in/contrast, share: 0.1}
+  - {name: built-in/sparse, share: 0.01}
+replies_per_example: 8
+tokens: 134_000
+batch_tokens: 700
+learning_rate: 7.0e-4
+role_learning_rate: 7.0e-4
 mixed_precision: bf16
-seed: 4
+seed: 5
