@@ -72,7 +72,7 @@ def test_ingest_stores_both_dates_and_questions(memory):
 
 
 def test_ingest_in_batches_stores_what_observe_would(anywhere, monkeypatch):
-    monkeypatch.setattr("lemon_agent.write.pipeline.READ_AHEAD_CHARS", 60)
+    monkeypatch.setattr("lemon_agent.write.pipeline.READ_AHEAD_BYTES", 60)
     said = ["I live in Leeds.", "I live in Porto.", "I keep bees.", "Hi!", "I keep bees."]
     log = [
         {"role": role, "content": text, "timestamp": "2020-01-01"}
@@ -96,7 +96,7 @@ def test_an_interrupted_ingest_keeps_what_it_reported_and_resumes(memory, monkey
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("lemon_agent.write.pipeline.READ_AHEAD_CHARS", 1)
+    monkeypatch.setattr("lemon_agent.write.pipeline.READ_AHEAD_BYTES", 1)
     with pytest.raises(KeyboardInterrupt):
         memory.ingest(LOG, user_id="ana", progress=interrupt)
     assert texts(memory) == ["I live in Leeds."]
