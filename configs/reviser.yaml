@@ -1,17 +1,13 @@
-# The shipped reviser.
-data: {labelled: [built-in], msc: [valid], dulemon: [both/dev], validation_share: 0.08}
-top: {layer: 6, depth: 6}
-schedule: {epochs: 5, batch_size: 48, learning_rate: 2.5e-4}
-subject_schedule: {epochs: 6, batch_size: 128}
-msc_per_epoch: 2000
-max_loss_rate: 0.02
-refine:
-  # Minimal pairs and life events.
-  - {split: refine, replay: 0.45, epochs: 2, batch_size: 48, learning_rate: 1.3e-4, head_learning_rate: 3.0e-4}
-  # Moves between places that the backbone does not know.
-  - {split: places, replay: 0.06, epochs: 2, batch_size: 48, learning_rate: 5.0e-5, head_learning_rate: 1.0e-4}
-  # Loose remarks in chit-chat, which neither outdate nor repeat each other.
-  - {split: chat, replay: 0.1, remarks_per_epoch: 2000, epochs: 2, batch_size: 48, learning_rate: 7.0e-5, head_learning_rate: 1.5e-4}
-  # Changes that are announced without naming the old value.
-  - {split: changes, replay: 0.05, remarks_per_epoch: 400, epochs: 2, batch_size: 48, learning_rate: 5.0e-5, head_learning_rate: 1.0e-4}
-screen: {chat_facts: 17000, epochs: 6, batch_size: 128, head_learning_rate: 1.5e-3, max_miss_rate: 0.005}
+# The shipped reviser. It takes minutes on a GPU; on a CPU, leave out the teacher.
+data: {labelled: [built-in], msc: [valid], dulemon: [both/dev], validation_share: 0.06}
+splits: [train, refine, places, chat, changes, jobs]
+histories: {held: 0.08, repeats: 3, independent: 40000, crossed: 1500, requests: 4000}
+msc_per_epoch: 2500
+remarks_per_epoch: 10000
+unlabelled_per_epoch: 80000
+top: {layer: 6, depth: 4}
+subject_schedule: {epochs: 6, batch_size: 256, head_learning_rate: 1.5e-3}
+teacher: {schedule: {epochs: 4, batch_size: 256, learning_rate: 1.5e-4, bf16: true}}
+schedule: {epochs: 6, batch_size: 512, learning_rate: 4.0e-4, bf16: true}
+screen: {chat_facts: 17000, epochs: 4, batch_size: 512, head_learning_rate: 2.0e-3, max_miss_rate: 0.005}
+max_loss_rate: 0.015

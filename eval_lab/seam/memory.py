@@ -45,7 +45,6 @@ from lemon_agent.write.clauses import (
     tidy,
 )
 from lemon_agent.write.extractor import KEEP, SEGMENTS, Extractor, layout, windows
-from lemon_agent.write.kinship import are_related
 from lemon_agent.write.labels import (
     ABOUT_OTHER,
     ACTS,
@@ -64,5 +63,5 @@ from lemon_agent.write.labels import (
 from lemon_agent.write.passages import is_sketched
 from lemon_agent.write.reader import ContextReader
 from lemon_agent.write.reading import Turn
-from lemon_agent.write.reviser import DUPLICATES, Reviser, decide, pair_segments
+from lemon_agent.write.reviser import DUPLICATES, Reviser, as_request, decide, pair_segments
 from lemon_agent.write.secrets import MASK, mask

@@ -45,6 +45,16 @@ class Schedule(Section):
     bf16: bool = False  # nearly three times as fast, on a processor that has it
 
 
+class Teacher(Section):
+    """Is trained first, with no layer frozen. The part learns its answers beside the labels."""
+
+    depth: PositiveInt = 12
+    schedule: Schedule = Schedule()
+
+    def top(self, pupils: TopConfig) -> TopConfig:
+        return TopConfig(backbone=pupils.backbone, layer=0, depth=self.depth)
+
+
 class Data(Section):
     labelled: list[str] = ["built-in"]
     validation_share: float = Field(default=0.1, gt=0, lt=1)
@@ -117,13 +127,8 @@ class Mixture(Section):
     statements: NonNegativeInt = 0  # the reviser's, for their topics
     chats: NonNegativeInt = 0  # runs of four MSC turns
     ordinary: NonNegativeInt = 0  # public requests and talk
+    unlabelled: NonNegativeInt = 0  # runs that only a teacher can label
     roughened: float = Field(default=0.4, ge=0, le=1)
-
-
-class ReaderStage(Schedule, Mixture):
-    batch_size: PositiveInt = 2  # in bundles
-    bundle_tokens: PositiveInt = 512
-    dropout: float = Field(default=0.1, ge=0, lt=1)
 
 
 class ReaderConfig(Section):
@@ -134,8 +139,9 @@ class ReaderConfig(Section):
     everyday: list[Literal["oasst", "cped", "tasks"]] = []
     chats: NonNegativeInt = 500  # of MSC's dialogues
     top: TopConfig = TopConfig(layer=6, depth=4)
-    warm_start: bool = False  # from the layers of the shipped extractor
-    stages: list[ReaderStage] = Field(default=[ReaderStage()], min_length=1)
+    mixture: Mixture = Mixture()
+    schedule: Schedule = Schedule(batch_size=8)  # in rows of 160 tokens
+    teacher: Teacher | None = None
     seed: int = 0
     max_request_rate: Share = 0.015
 
@@ -170,18 +176,16 @@ class RankerConfig(Section):
     min_quiet_rate: Share = 0.95
 
 
-class Adaptation(Schedule):
-    """A pass on whole histories for a finished reviser, in place of all the other passes."""
+class Lived(Section):
+    """Pairs from whole histories, in each epoch of the reviser's first pass."""
 
-    start_from: str | None = None  # a weights folder; by default the shipped one
-    histories: list[str] = ["built-in"]
-    held_histories: float = Field(default=0.1, gt=0, lt=1)
-    repeats: PositiveInt = 2  # of their changes and duplicates, in an epoch
-    whole: Splits = []  # of our own rows, to train on in full
+    sources: list[str] = ["built-in"]
+    held: float = Field(default=0.1, gt=0, lt=1)  # of the users, for validation
+    repeats: PositiveInt = 2  # of their changes and duplicates
+    independent: NonNegativeInt = 10_000
     crossed: NonNegativeInt = 0  # changes of job or home, with the old one from another history
-    independent: NonNegativeInt = 4_000  # pairs in an epoch, half of them the hardest
-    chats: NonNegativeInt = 0  # MSC dialogues to take more such pairs from
-    replay: float = Field(default=0.1, ge=0, le=1)
+    requests: NonNegativeInt = 0  # to forget, invented beside the histories' own
+    roughened: float = Field(default=0.2, ge=0, le=1)  # of all pairs
 
 
 class ReviserConfig(Section):
@@ -194,7 +198,11 @@ class ReviserConfig(Section):
     msc_per_epoch: int = Field(default=0, ge=0)
     max_loss_rate: Share = 0.015
     screen: Screen | None = None
-    adapt: Adaptation | None = None
+    splits: Splits = ["train"]  # of the built-in data, for the first pass
+    histories: Lived | None = None
+    remarks_per_epoch: NonNegativeInt = 0
+    teacher: Teacher | None = None
+    unlabelled_per_epoch: NonNegativeInt = 0  # pairs of like facts, for the teacher to judge
 
 
 class Source(Section):

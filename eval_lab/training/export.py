@@ -32,11 +32,14 @@ from eval_lab.training.config import TopConfig
 from eval_lab.training.trunk import load_backbone
 
 _TOKENS = torch.export.Dim("tokens", max=MAX_TOKENS)
+_EARLIER = torch.export.Dim("earlier_tokens", max=MAX_TOKENS)
 _DYNAMIC_AXES = {
     "embeddings": {1: _TOKENS},
     "states": {1: _TOKENS},
     "segments": {1: _TOKENS},
-    "turns": {1: _TOKENS},
+    "earlier": {1: _EARLIER},
+    "earlier_segments": {1: _EARLIER},
+    "turns_back": {1: _EARLIER},
     "members": {1: torch.export.Dim("clauses"), 2: _TOKENS},
     "vector": None,
     "other": None,
@@ -114,7 +117,9 @@ def _trace(module: nn.Module, width: int, **options: Any) -> onnx.ModelProto:
         "embeddings": torch.zeros(1, 9, width),
         "states": torch.zeros(1, 9, width),
         "segments": torch.zeros(1, 9, dtype=torch.int64),
-        "turns": torch.zeros(1, 9, dtype=torch.int64),
+        "earlier": torch.zeros(1, 7, width),
+        "earlier_segments": torch.zeros(1, 7, dtype=torch.int64),
+        "turns_back": torch.ones(1, 7, dtype=torch.int64),
         "members": torch.ones(1, 3, 9),
         "vector": torch.ones(1, width),
         "other": torch.ones(1, width),

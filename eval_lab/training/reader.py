@@ -1,156 +1,120 @@
-"""Trains the reader: stage by stage, each a mixture of histories, single messages and real text."""
+"""Trains the reader on a mixture of histories, single messages and real text."""
 
+import os
 import random
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from torch.utils.data import DataLoader
 
-from eval_lab.seam.memory import (
-    ABOUT_OTHER,
-    BEGINS,
-    FLAGS,
-    LEANS,
-    NAMED,
-    PASSING,
-    SHIPPED,
-    STANDING,
-)
-from eval_lab.training.config import Folders, ReaderConfig, ReaderStage
+from eval_lab.seam.memory import Array
+from eval_lab.training.config import Folders, ReaderConfig, Schedule, TopConfig
 from eval_lab.training.export import staged_part
-from eval_lab.training.loop import Task, by_size, fit
-from eval_lab.training.modules import PADDING
+from eval_lab.training.frozen import frozen_states
+from eval_lab.training.loop import Task, fit
 from eval_lab.training.reader_calibration import calibrate
-from eval_lab.training.reader_data import ReaderData, Run, gather
-from eval_lab.training.reader_labels import UNKNOWN, Targets, targets
-from eval_lab.training.reader_model import Logits, TurnReader, pooled
-from eval_lab.training.trunk import DEVICE, Trunk, padded
-from eval_lab.training.warm_start import load_graph
+from eval_lab.training.reader_data import ReaderData, gather
+from eval_lab.training.reader_labels import packed
+from eval_lab.training.reader_loss import Batch, agreement, disagreement, error
+from eval_lab.training.reader_model import Logits, TurnReader
+from eval_lab.training.trunk import DEVICE
 
-_OF_SPANS = [PASSING, STANDING, LEANS, ABOUT_OTHER]
-_TOKEN_WEIGHT = 0.2  # against a span's or a turn's
+_MAX_WORKERS = 16
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """Rows of tokens: a fresh draw for each epoch, and the held-out histories."""
+
+    epochs: list[Array]
+    validation: Array
 
 
 class Learner:
-    def __init__(self, config: ReaderConfig, trunk: Trunk) -> None:
-        torch.manual_seed(config.seed)
-        self.model, self._trunk = TurnReader(config.top), trunk
-        if config.warm_start:
-            load_graph(self.model, SHIPPED / "extractor-clauses.onnx", "top.pretrained")
+    def __init__(self, top: TopConfig, seed: int, *, thorough: bool = False) -> None:
+        torch.manual_seed(seed)
+        self.model, self._top, self._seed = TurnReader(top, thorough=thorough), top, seed
 
-    def train(
-        self,
-        number: int,
-        stage: ReaderStage,
-        data: ReaderData,
-        config: ReaderConfig,
-        folders: Folders,
+    def learn(
+        self, lessons: Lessons, schedule: Schedule, folder: Path, teacher: "Learner | None" = None
     ) -> None:
-        rng = random.Random(config.seed + number)
-        epochs = [data.draw(stage, rng) for _ in range(stage.epochs)]
-        held = [c.turns for history in data.held_histories for c in history.conversations]
-        with torch.autocast(DEVICE.type, torch.bfloat16, stage.bf16):
-            self._trunk.encode(
-                turn.text for runs in [*epochs, held] for run in runs for turn in run
-            )
-        for module in self.model.top.modules():
-            if isinstance(module, torch.nn.Dropout):
-                module.p = stage.dropout
-        task = Task(
-            f"reader-stage{number}",
-            lambda _: list(self._bundles(epochs.pop(), stage.bundle_tokens, rng)),
-            lambda _: 0,
-            lambda bundles: torch.stack([self.loss(bundle) for bundle in bundles]).mean(),
-            partial(self.report, held),
-        )
-        key = (config.top, config.warm_start, config.stages[: number - 1])
-        fit(self.model, task, stage, config.seed + number, folders.checkpoints, key)
+        epochs = lessons.epochs[: schedule.epochs]
+        places = ([(n, row) for row in range(len(rows))] for n, rows in enumerate(epochs))
 
-    def size(self, run: Run) -> int:
-        return sum(len(self._trunk[turn.text].ids) for turn in run)
+        def loss(chosen: Sequence[tuple[int, int]]) -> Tensor:
+            batch = _tensors(np.stack([epochs[number][row] for number, row in chosen]))
+            own = error(logits := self._read(batch), batch)
+            if not teacher:
+                return own
+            with torch.no_grad():
+                taught = teacher._read(batch)
+            return (own + disagreement(logits, taught, batch)) / 2
 
-    def _bundles(self, runs: list[Run], tokens: int, rng: random.Random) -> Iterator[list[Run]]:
-        """Runs of like size, as many as fit in `tokens`. A batch mixes bundles of unlike sizes."""
-        bundle: list[Run] = []
-        for run in sorted(rng.sample(runs, len(runs)), key=self.size):
-            if bundle and (len(bundle) + 1) * self.size(run) > tokens:
-                yield bundle
-                bundle = []
-            bundle.append(run)
-        yield bundle
+        report = partial(self.report, lessons.validation)
+        task = Task("reader", lambda _: next(places), lambda _: 0, loss, report)
+        checks = [zlib.crc32(rows.tobytes()) for rows in epochs]
+        self._key: object = (self._top, schedule, checks, teacher and teacher._key)
+        fit(self.model, task, schedule, self._seed, folder, self._key)
 
-    def loss(self, batch: Sequence[Run]) -> Tensor:
-        logits, wanted = self._read(batch, random.Random(torch.initial_seed()))
-        shares = wanted.shares
-        weights = torch.full_like(logits.flags, _TOKEN_WEIGHT)
-        weights[..., _OF_SPANS] = shares[..., None]
-        weights[..., [BEGINS, NAMED]] = 2 * _TOKEN_WEIGHT
-        losses = [
-            _binary(logits.flags, wanted.flags, weights),
-            _binary(logits.acts, wanted.acts, 1 + wanted.acts.clamp(min=0)),
-            _choice(logits.topics, wanted.topics, shares),
-            _choice(logits.voices, wanted.voices, torch.full_like(shares, _TOKEN_WEIGHT / 2)),
-            _choice(logits.subjects, wanted.subjects, shares[..., None].expand(-1, -1, 2)),
-        ]
-        return torch.stack(losses).sum() / (_TOKEN_WEIGHT * shares.numel())
-
-    def report(self, runs: list[Run]) -> str:
-        """Token by token on the held-out histories, to watch a run by."""
-        pairs: dict[str, list[tuple[Tensor, Tensor]]] = {}
-        for batch in by_size(runs, self.size, 16):
-            logits, wanted = self._read(batch)
-            guesses = {
-                **{f"flag {f}": (logits.flags[..., f] > 0, wanted.flags[..., f]) for f in FLAGS},
-                **{f"act {a}": (logits.acts[..., a] > 0, wanted.acts[..., a]) for a in range(6)},
-                "topic": (logits.topics.argmax(-1), wanted.topics),
-                "subject": (logits.subjects.argmax(-1), wanted.subjects),
-            }
-            for name, (guess, truth) in guesses.items():
-                pairs.setdefault(name, []).append(
-                    (guess[truth != UNKNOWN], truth[truth != UNKNOWN])
-                )
+    def report(self, rows: Array) -> str:
+        """Token by token, to watch a run by: F1 for what is yes or no, and otherwise accuracy."""
+        batches = (_tensors(rows[start : start + 32]) for start in range(0, len(rows), 32))
+        found = [agreement(self._read(batch), batch) for batch in batches]
         figures = {}
-        for name, both in pairs.items():
-            guess, truth = map(torch.cat, zip(*both, strict=True))
+        for name in found[0]:
+            guess, truth = map(torch.cat, zip(*(one[name] for one in found), strict=True))
             if guess.dtype == torch.bool:
                 figures[name] = 2 * (guess * truth).sum() / (guess.sum() + truth.sum())
             else:
                 figures[name] = (guess == truth).float().mean()
         return ", ".join(f"{name} {value:.3f}" for name, value in figures.items())
 
-    def _read(self, batch: Sequence[Run], rng: random.Random | None = None) -> tuple[Logits, Any]:
-        rows = zip(*(targets(run, self._trunk, rng) for run in batch), strict=True)
-        wanted: Any = Targets(*(padded(row, PADDING) for row in rows))  # type: ignore[arg-type]
-        states = padded(
-            [np.concatenate([self._trunk[t.text].states for t in run]) for run in batch]
-        )
-        logits = self.model.logits(states, wanted.segments, wanted.turns)
-        numbers = torch.arange(wanted.acts.shape[1], device=states.device)
-        acts = pooled(logits.acts, wanted.turns[:, None] == numbers[:, None])
-        return logits._replace(acts=acts), wanted
+    def _read(self, batch: Batch) -> Logits:
+        states = frozen_states(self._top, batch["id"], batch["turn"])
+        return self.model.logits(states, batch["segment"], batch["turn"])
 
 
-def _binary(logits: Tensor, wanted: Tensor, weights: Tensor) -> Tensor:
-    known = wanted != UNKNOWN
-    return binary_cross_entropy_with_logits(
-        logits[known].float(), wanted[known].float(), weights[known].float(), reduction="sum"
-    )
+def _tensors(rows: Array) -> Batch:
+    fields = rows.dtype.names or ()
+    return {name: torch.from_numpy(rows[name].astype(np.int64)).to(DEVICE) for name in fields}
 
 
-def _choice(logits: Tensor, wanted: Tensor, weights: Tensor) -> Tensor:
-    known = wanted != UNKNOWN
-    return (cross_entropy(logits[known], wanted[known], reduction="none") * weights[known]).sum()
+def lessons(config: ReaderConfig, data: ReaderData) -> Lessons:
+    """A GPU would wait for Python here, so the epochs are drawn side by side."""
+    count = max(config.schedule.epochs, config.teacher.schedule.epochs if config.teacher else 0)
+    held = data.validation()
+    validation = packed(held, config.top.backbone)
+    workers = min(count, _MAX_WORKERS, os.cpu_count() or 1) if DEVICE.type == "cuda" else 0
+    draw = partial(_epoch, config, data)
+    seeds: Any = range(config.seed * count, (config.seed + 1) * count)
+    epochs = DataLoader(seeds, batch_size=None, num_workers=workers, collate_fn=draw)
+    return Lessons(list(epochs), validation)
+
+
+def _epoch(config: ReaderConfig, data: ReaderData, seed: Any) -> Array:
+    runs = data.draw(config.mixture, rng := random.Random(seed))
+    return packed(rng.sample(runs, len(runs)), config.top.backbone, rng)
+
+
+def learn(config: ReaderConfig, data: ReaderData, folder: Path) -> TurnReader:
+    drawn, teacher = lessons(config, data), None
+    if config.teacher:
+        teacher = Learner(config.teacher.top(config.top), config.seed, thorough=True)
+        teacher.learn(drawn, config.teacher.schedule, folder)
+    (learner := Learner(config.top, config.seed)).learn(drawn, config.schedule, folder, teacher)
+    return learner.model
 
 
 def train(config: ReaderConfig, folders: Folders) -> dict[str, Any]:
     data = gather(config, folders.data)
-    learner = Learner(config, Trunk(config.top.backbone, config.top.layer, folders.checkpoints))
-    for number, stage in enumerate(config.stages, 1):
-        learner.train(number, stage, data, config, folders)
-    with staged_part("reader", config.top, {"tokens": learner.model}, folders.out) as part:
+    model = learn(config, data, folders.checkpoints)
+    with staged_part("reader", config.top, {"tokens": model}, folders.out) as part:
         calibrate(part, data, config.max_request_rate)
     return part.spec["training"]

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from eval_lab.datasets import everyday, histories, labelled, msc, requests
+from eval_lab.datasets import dulemon, everyday, histories, labelled, msc, requests
 from eval_lab.datasets.dialogue import Dialogue
 from eval_lab.datasets.files import hold_out
 from eval_lab.datasets.histories import History, Piece, Span, Turn
-from eval_lab.datasets.labelled import Message, Revision
+from eval_lab.datasets.labelled import Message, Profile, Revision
 from eval_lab.seam.memory import ACTS, KEEP, Extractor, Speaker, clauses, load_parts
 from eval_lab.training import reader_patterns
 from eval_lab.training.config import Mixture, ReaderConfig
@@ -21,6 +21,7 @@ from eval_lab.training.roughen import roughened, tidied
 Run = list[Turn]
 
 _RUN_LENGTH, _MESSAGE_LENGTH = 420, 700  # in Latin letters
+_REVISIONS = ("train", "refine", "places", "changes", "jobs")
 _NOT_OWN_VOICE = {"quoted_or_translate", "hypothetical", "long", "code_or_log"}
 _MAY_ACT = {
     "change": ("correct", "withdraw"),
@@ -48,9 +49,9 @@ class ReaderData:
     statements: list[Run]
     chats: list[Run]
     ordinary: list[Run]
+    unlabelled: list[Run]
     grammars: dict[str, reader_patterns.Grammar]
     held_histories: list[History]  # this and the rest are for validation
-    held_messages: list[Run]
     held_chats: list[Run]
     held_requests: list[Run]
     held_ordinary: list[Run]
@@ -81,10 +82,14 @@ class ReaderData:
         scenes = [reader_patterns.scene(grammar, rng) for grammar in languages]
         single = some(self.messages, mixture.messages) + some(self.statements, mixture.statements)
         single += self.errands * mixture.errands
-        single += some(self.ordinary, mixture.ordinary)
+        single += some(self.ordinary, mixture.ordinary) + some(self.unlabelled, mixture.unlabelled)
         rng.shuffle(single)
         ours = [*map(retyped, whole + scenes), *_chained(map(retyped, single), rng)]
         return ours + some(self.chats, mixture.chats)
+
+    def validation(self) -> list[Run]:
+        sittings = [c.turns for history in self.held_histories for c in history.conversations]
+        return [run for turns in sittings for run in cut(turns, random.Random(0))]
 
 
 def gather(config: ReaderConfig, root: Path) -> ReaderData:
@@ -97,10 +102,9 @@ def gather(config: ReaderConfig, root: Path) -> ReaderData:
     errands = labelled.read(Message, config.more, "refine")
     ours = labelled.read(Message, sources.labelled) + errands
     ours = [message for message in ours if clauses.length(message.text) <= _MESSAGE_LENGTH]
-    messages, held_messages = hold_out(ours, lambda message: message.text, share)
-    revisions = labelled.read(Revision, config.more) + labelled.read(
-        Revision, config.more, "refine"
-    )
+    revisions = [row for split in _REVISIONS for row in labelled.read(Revision, config.more, split)]
+    profiles = labelled.read(Profile, config.more)
+    loose = [[turn] for profile in profiles for turn in _said(profile)]
 
     chats, held_chats = hold_out(msc.read_for_training(root, sources.msc), lambda d: d.id, share)
     asked = [t for split in sources.clinc150 for t in requests.clinc(root, split, impersonal=True)]
@@ -108,17 +112,21 @@ def gather(config: ReaderConfig, root: Path) -> ReaderData:
     tasks = [turn.text for dialogue in public.pop("tasks", []) for turn in dialogue.turns]
     asked, held_asked = hold_out(rng.sample(asked, 2 * len(asked) // 3) + tasks * 3, str, share)
     talk, held_talk = hold_out([d for ds in public.values() for d in ds], lambda d: d.id, share)
+    chinese = [dialogue for split in sources.dulemon for dialogue in dulemon.read(root, split)]
+    for dialogue in (*chats, *chinese):
+        turns = [_as_context(_by_turn(turn.speaker, turn.text, None)) for turn in dialogue.turns]
+        loose += [turns[start : start + 3] for start in range(0, len(turns), 3)]
 
     return ReaderData(
         lives,
-        [from_message(message) for message in messages],
-        [from_message(message) for message in hold_out(errands, lambda m: m.text, share)[0]],
-        [run for row in revisions for run in _statement(row)],
+        [from_message(message) for message in ours],
+        [from_message(message) for message in errands],
+        [run for row in revisions for run in _statements(row)],
         _taught(rng.sample(chats, min(len(chats), config.chats)), rng),
         _requests(asked) + _talk(talk, rng),
-        reader_patterns.grammars(lives, messages),
+        loose,
+        reader_patterns.grammars(lives, ours),
         held_lives,
-        [from_message(message) for message in held_messages],
         [[_by_turn(t.speaker, t.text, t.holds_persona) for t in d.turns] for d in held_chats[:80]],
         _requests(dict.fromkeys(held_asked)),
         _talk(held_talk, rng),
@@ -173,14 +181,23 @@ def _as_context(turn: Turn) -> Turn:
     return replace(turn, unknown=("facts", *ACTS))
 
 
-def _statement(row: Revision) -> list[Run]:
+def _statements(row: Revision) -> list[Run]:
     """The reviser's rows are sorted by kind, which for many is a topic."""
-    if (topic := _TOPIC_OF_KIND.get(row.kind)) is None or re.search("[?？]", row.old):
-        return []
-    if topic == "instructions":  # out of context, many could be meant for one reply
+    # Out of context, many an instruction could be meant for one reply.
+    if (topic := _TOPIC_OF_KIND.get(row.kind)) in (None, "instructions"):
         return []
     span = Span(topic=topic, standing=False, leans=False)
-    return [[Turn("user", _marked(row.old, [(0, len(row.old), span)], "own"))]]
+    return [
+        [Turn("user", _marked(text, [(0, len(text), span)], "own"), unknown=("correct",))]
+        for text in (row.old, *row.replaces)
+        if not re.search("[?？]", text)
+    ]
+
+
+def _said(profile: Profile) -> list[Turn]:
+    """The matcher's facts and queries are in a user's words, too."""
+    texts = [*profile.facts, *(query.text for query in profile.queries)]
+    return [_as_context(Turn("user", (Piece(text),))) for text in texts]
 
 
 def _taught(dialogues: list[Dialogue], rng: random.Random) -> list[Run]:

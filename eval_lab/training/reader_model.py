@@ -1,6 +1,6 @@
 """The reader, in torch."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -8,66 +8,105 @@ from torch.nn.functional import one_hot
 
 from eval_lab.seam.memory import ACTS, FLAGS, READER_SEGMENTS, READER_TURNS, TOPICS, VOICES
 from eval_lab.training.config import TopConfig
-from eval_lab.training.modules import PADDING, Top
+from eval_lab.training.frozen import HIDDEN
+from eval_lab.training.modules import Top
 
-_HIDDEN, _POINTER = -1e4, 48
+_POINTER = 48
 
 
 class Logits(NamedTuple):
+    """Each has a row for each token."""
+
     flags: Tensor
     topics: Tensor
     voices: Tensor
-    subjects: Tensor  # for each token, where its subject's words start and where they end
-    acts: Tensor  # each token's vote, and last of all the weight of that vote
+    subjects: Tensor  # where its subject's words start and end, among the earlier and own tokens
+    acts: Tensor  # of its turn
 
 
 class TurnReader(nn.Module):
-    """Labels each token of a conversation.
+    """Labels each token of a turn, looking at that turn and the few before it.
 
-    A turn attends to itself and the few before it, never to a later one. So one pass trains on
-    every turn of a run, each as it will be read in use.
+    The earlier turns are only looked at, as the frozen layers left them, which costs a sixth of
+    reading them. A `thorough` reader reads them too, and so can only teach.
     """
 
-    def __init__(self, config: TopConfig) -> None:
+    def __init__(self, config: TopConfig, *, thorough: bool = False) -> None:
         super().__init__()
-        self.top = Top(config, len(READER_SEGMENTS))
-        self.top.pretrained[0].attention.self.config._attn_implementation = "eager"  # to export
-        width, heads = self.top.width, self.top.pretrained[0].attention.self.num_attention_heads
+        self.top, self._thorough = Top(config, len(READER_SEGMENTS)), thorough
+        width = self.top.width
+        self._heads: int = self.top.pretrained[0].attention.self.num_attention_heads
         # How far back each head looks. At first some keep to their turn, and others range widely.
-        slopes = torch.linspace(0.2, 2.5, heads)
+        slopes = torch.linspace(0.2, 2.5, self._heads)
         steps = torch.arange(READER_TURNS + 1.0).sqrt()[:, None]
         self.reach = nn.Parameter((-steps * slopes).repeat(config.depth, 1, 1) / 10)
         self.pointer_reach = nn.Parameter(-steps.repeat(1, 2) / 10)
-        self._sizes = [len(FLAGS), len(TOPICS), len(VOICES), len(ACTS) + 1, 4 * _POINTER]
-        self.head = nn.Sequential(
-            nn.Dropout(0.1), nn.Linear(width, width), nn.GELU(), nn.Linear(width, sum(self._sizes))
-        )
+        self._sizes = [len(FLAGS), len(TOPICS), len(VOICES), len(ACTS) + 1, 2 * _POINTER]
+        self.head = _perceptron(width, sum(self._sizes))
+        self.names = _perceptron(width, 2 * _POINTER)
 
     def logits(self, states: Tensor, segments: Tensor, turns: Tensor) -> Logits:
-        back = turns[:, :, None] - turns[:, None, :]
-        unseen = (back < 0) | (back > READER_TURNS) | (segments == PADDING)[:, None, :]
-        hidden = unseen[:, None] * _HIDDEN
-        distance = one_hot(back.clamp(0, READER_TURNS), READER_TURNS + 1).float()
+        """For rows of many turns, each as it will be read in use."""
+        states = states + self.top.segments(segments)
+        return self._read(states, turns, states, turns)
+
+    def forward(
+        self,
+        states: Tensor,
+        segments: Tensor,
+        earlier: Tensor,
+        earlier_segments: Tensor,
+        turns_back: Tensor,
+    ) -> tuple[Tensor, ...]:
+        flags, topics, voices, subjects, acts = self._read(
+            states + self.top.segments(segments),
+            torch.zeros_like(segments),
+            earlier + self.top.segments(earlier_segments),
+            -turns_back,
+        )
+        probabilities = flags.sigmoid(), topics.softmax(-1), voices.softmax(-1)
+        return *probabilities, subjects, acts[:, 0].sigmoid()
+
+    def _read(self, own: Tensor, turns: Tensor, earlier: Tensor, earlier_turns: Tensor) -> Logits:
+        back = turns[:, :, None] - earlier_turns[:, None, :]
+        apart = turns[:, :, None] != turns[:, None, :]
+        hidden = torch.cat([(back < 1) | (back > READER_TURNS), apart], dim=2)[:, None] * HIDDEN
+        back = torch.cat([back.clamp(0, READER_TURNS), torch.zeros_like(apart).long()], dim=2)
+        distance = one_hot(back, READER_TURNS + 1).float()
 
         def bias(reach: Tensor) -> Tensor:  # kept at a tenth, so that it learns ten times as fast
             return torch.einsum("bqkd,dh->bhqk", distance, 10 * reach) + hidden
 
-        states = states + self.top.segments(segments.clamp(min=0))
+        def seen() -> Tensor:
+            return torch.cat([own if self._thorough else earlier, own], dim=1)
+
         for layer, reach in zip(self.top.pretrained, self.reach, strict=True):
-            states = layer(states, bias(reach))
-        flags, topics, voices, acts, pointers = self.head(states).float().split(self._sizes, -1)
-        queries, keys = pointers.unflatten(-1, (4, _POINTER)).transpose(1, 2).chunk(2, dim=1)
-        subjects = queries @ keys.transpose(2, 3) / _POINTER**0.5 + bias(self.pointer_reach)
-        return Logits(flags, topics, voices, subjects.transpose(1, 2), acts)
+            own = self._attend(layer, own, seen(), bias(reach))
+        flags, topics, voices, votes, queries = self.head(own).float().split(self._sizes, -1)
+        keys = _by_head(self.names(seen()), 2).transpose(2, 3)
+        subjects = _by_head(queries, 2) @ keys / _POINTER**0.5 + bias(self.pointer_reach)
+        # Each token votes on its turn's acts, and last of all says how much its vote weighs.
+        acts = (votes[:, None, :, -1] + apart * HIDDEN).softmax(dim=-1) @ votes[..., :-1]
+        return Logits(flags, topics, voices, subjects.transpose(1, 2).float(), acts.float())
 
-    def forward(self, states: Tensor, segments: Tensor, turns: Tensor) -> tuple[Tensor, ...]:
-        """The acts are those of the last turn."""
-        flags, topics, voices, subjects, votes = self.logits(states, segments, turns)
-        acts = pooled(votes, (turns == turns[:, -1:])[:, None])[:, 0]
-        return flags.sigmoid(), topics.softmax(-1), voices.softmax(-1), subjects, acts.sigmoid()
+    def _attend(self, layer: Any, own: Tensor, seen: Tensor, bias: Tensor) -> Tensor:
+        """One of BERT's layers, with keys and values for more tokens than it has queries."""
+        maps = layer.attention.self
+        queries, keys, values = (
+            _by_head(states, self._heads)
+            for states in (maps.query(own), maps.key(seen), maps.value(seen))
+        )
+        scores = queries / queries.shape[-1] ** 0.5 @ keys.transpose(2, 3)
+        found = (scores + bias.to(scores.dtype)).softmax(dim=-1) @ values
+        own = layer.attention.output(found.transpose(1, 2).flatten(2), own)
+        return layer.output(layer.intermediate(own), own)
 
 
-def pooled(votes: Tensor, members: Tensor) -> Tensor:
-    """The acts of each turn, where `members` says which tokens it holds."""
-    weights = (votes[:, None, :, -1] + ~members * _HIDDEN).softmax(dim=-1)
-    return weights @ votes[..., :-1]
+def _perceptron(width: int, outputs: int) -> nn.Module:
+    return nn.Sequential(
+        nn.Dropout(0.1), nn.Linear(width, width), nn.GELU(), nn.Linear(width, outputs)
+    )
+
+
+def _by_head(states: Tensor, heads: int) -> Tensor:
+    return states.unflatten(-1, (heads, -1)).transpose(1, 2)

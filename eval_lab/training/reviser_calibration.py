@@ -1,19 +1,22 @@
 """Chooses the reviser's thresholds on validation pairs."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import product
 
 import numpy as np
 
 from eval_lab.seam.memory import DUPLICATES, Array, Part, Relation, Reviser, decide
-from eval_lab.training.reviser_data import Pair
+from eval_lab.training.config import Screen
+from eval_lab.training.reviser_pairs import Pair
 
 _THRESHOLDS = np.arange(0.5, 0.99, 0.01).round(2).tolist()
 # A merge keeps no history, and a full memory offers far more near misses than validation pairs do.
 _SURE_DUPLICATE = 0.85
 
 
-def calibrate(part: Part, pairs: list[Pair], max_loss_rate: float) -> None:
+def calibrate(part: Part, pairs: list[Pair], max_loss_rate: float, screen: Screen | None) -> None:
+    @cache
     def subject(text: str) -> Array:
         return part.graph("subject")(vector=part.encoder.encode(text).vector)[0]
 
@@ -26,6 +29,13 @@ def calibrate(part: Part, pairs: list[Pair], max_loss_rate: float) -> None:
     thresholds = best_thresholds(pairs, scores, max_loss_rate)
     thresholds["duplicate"] = max(thresholds["duplicate"], _SURE_DUPLICATE)
     part.spec["thresholds"] = thresholds
+    if screen:
+        caught = [
+            reviser.screen(*map(subject, pair.wordings))
+            for pair, row in zip(pairs, scores, strict=True)
+            if pair.relation == Relation.REPLACES == decide(row, thresholds)
+        ]
+        part.spec["min_screen"] = round(float(np.quantile(caught or [0], screen.max_miss_rate)), 3)
     part.spec["training"] = {
         f"losing at most {rate:.1%}": rates(pairs, scores, best_thresholds(pairs, scores, rate))
         for rate in sorted({0.005, max_loss_rate, 0.03, 0.05})

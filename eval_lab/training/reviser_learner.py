@@ -1,4 +1,4 @@
-"""The reviser's two models and their losses."""
+"""The reviser's classifier of pairs, and its loss."""
 
 from collections.abc import Sequence
 
@@ -7,61 +7,68 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from eval_lab.seam.memory import OPENING_TOKENS, Relation, pair_segments
-from eval_lab.training.config import ReviserConfig
+from eval_lab.seam.memory import OPENING_TOKENS, Array, Relation, pair_segments
+from eval_lab.training.config import TopConfig
+from eval_lab.training.frozen import frozen_states, tokenised
 from eval_lab.training.loop import by_size
-from eval_lab.training.modules import PADDING, PairClassifier, VectorMap
+from eval_lab.training.modules import PADDING, PairClassifier
 from eval_lab.training.reviser_calibration import best_thresholds, rates
-from eval_lab.training.reviser_data import Pair
-from eval_lab.training.trunk import DEVICE, Trunk, padded
+from eval_lab.training.reviser_pairs import Pair
+from eval_lab.training.trunk import DEVICE
 
-_SAME_SUBJECT = 0.5  # stored facts this close may well share a subject, so are no negatives
+_TEMPERATURE = 2.0
+_UNLABELLED = -100  # what `cross_entropy` skips
 
 
 class Learner:
-    def __init__(self, config: ReviserConfig, trunk: Trunk, vectors: Trunk) -> None:
-        torch.manual_seed(config.seed)
-        self.classifier = PairClassifier(config.top)
-        self.subject = VectorMap(self.classifier.top.width)
-        self._trunk, self._vectors = trunk, vectors
+    def __init__(self, top: TopConfig, seed: int, teacher: "Learner | None" = None) -> None:
+        torch.manual_seed(seed)
+        self.classifier, self._top, self._teacher = PairClassifier(top), top, teacher
 
     def size(self, pair: Pair) -> int:
-        return sum(len(self._trunk[text].ids) for text in pair.wordings)
+        return sum(map(len, self._ids(pair)))
 
-    def pair_loss(self, batch: Sequence[Pair]) -> Tensor:
-        targets = torch.tensor([pair.relation for pair in batch], device=DEVICE)
-        return cross_entropy(self._logits(batch), targets, label_smoothing=0.03)
-
-    def subject_loss(self, batch: Sequence[Pair]) -> Tensor:
-        earlier = self._vectors.vectors(pair.wordings[0] for pair in batch)
-        later = self._vectors.vectors(pair.wordings[1] for pair in batch)
-        own = torch.eye(len(batch), dtype=torch.bool, device=DEVICE)
-        doubtful = (torch.maximum(earlier @ earlier.T, later @ later.T) > _SAME_SUBJECT) & ~own
-        similarity = (self.subject(later) @ self.subject(earlier).T).masked_fill(doubtful, -1)
-        return cross_entropy(similarity / 0.1, own.float())
-
-    def report(self, validation: list[Pair], max_loss_rate: float) -> str:
-        batches = by_size(validation, self.size, 64)
-        scores = torch.cat([self._logits(batch).softmax(dim=1) for batch in batches]).cpu().numpy()
-        pairs = [pair for batch in batches for pair in batch]
-        return str(rates(pairs, scores, best_thresholds(pairs, scores, max_loss_rate)))
+    def loss(self, batch: Sequence[Pair]) -> Tensor:
+        labels = [_UNLABELLED if pair.relation is None else pair.relation for pair in batch]
+        logits = self._logits(*(inputs := self._inputs(batch)))
+        wanted = torch.tensor(labels, device=DEVICE)
+        loss = cross_entropy(logits, wanted, reduction="none", label_smoothing=0.02).mean()
+        if not self._teacher:
+            return loss
+        with torch.no_grad():
+            taught = (self._teacher._logits(*inputs) / _TEMPERATURE).softmax(dim=1)
+        return (loss + _TEMPERATURE**2 * cross_entropy(logits / _TEMPERATURE, taught)) / 2
 
     @torch.no_grad()
-    def hardest_first(self, independent: list[Pair]) -> list[Pair]:
+    def scores(self, pairs: Sequence[Pair]) -> Array:
+        """For each pair, the probability of each `Relation`."""
         self.classifier.to(DEVICE).eval()
-        doubts: dict[Pair, float] = {}
-        for batch in by_size(independent, self.size, 64):
-            scores = 1 - self._logits(batch).softmax(dim=1)[:, Relation.INDEPENDENT]
-            doubts |= zip(batch, scores.tolist(), strict=True)
-        return sorted(doubts, key=doubts.__getitem__, reverse=True)
+        scores = np.zeros((len(pairs), len(Relation)))
+        for places in by_size(range(len(pairs)), lambda place: self.size(pairs[place]), 256):
+            logits = self._logits(*self._inputs([pairs[place] for place in places]))
+            scores[places] = logits.softmax(dim=1).cpu().numpy()
+        return scores
 
-    def _logits(self, batch: Sequence[Pair]) -> Tensor:
-        sides = [[self._trunk[text] for text in pair.wordings] for pair in batch]
-        return self.classifier.logits(
-            padded([np.concatenate([s.states[:OPENING_TOKENS] for s in both]) for both in sides]),
-            padded([pair_segments(earlier.ids, later.ids) for earlier, later in sides], PADDING),
-        )
+    def report(self, validation: list[Pair], max_loss_rate: float) -> str:
+        scores = self.scores(validation)
+        return str(rates(validation, scores, best_thresholds(validation, scores, max_loss_rate)))
 
+    def hardest_first(self, independent: list[Pair]) -> list[Pair]:
+        order = self.scores(independent)[:, Relation.INDEPENDENT].argsort()
+        return [independent[place] for place in order]
 
-def texts(pairs: list[Pair]) -> set[str]:
-    return {text for pair in pairs for text in pair.wordings}
+    def _ids(self, pair: Pair) -> list[list[int]]:
+        return [tokenised(self._top.backbone, text).ids[:OPENING_TOKENS] for text in pair.wordings]
+
+    def _inputs(self, batch: Sequence[Pair]) -> tuple[Tensor, Tensor]:
+        sides = list(map(self._ids, batch))
+        ids = np.zeros((len(batch), max(len(a) + len(b) for a, b in sides)), np.int64)
+        segments = np.full_like(ids, PADDING)
+        for row, (earlier, later) in enumerate(sides):
+            ids[row, : len(earlier + later)] = earlier + later
+            segments[row, : len(earlier + later)] = pair_segments(earlier, later)
+        return torch.from_numpy(ids).to(DEVICE), torch.from_numpy(segments).to(DEVICE)
+
+    def _logits(self, ids: Tensor, segments: Tensor) -> Tensor:
+        states = frozen_states(self._top, ids, segments // 2)  # two segments to a side
+        return self.classifier.logits(states, segments).float()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from eval_lab.datasets.histories import Turn
+from eval_lab.datasets.histories import Piece, Turn
 
 _SHORT = {"you": "u", "your": "ur", "are": "r", "please": "pls", "because": "cos", "with": "w"}
 
@@ -37,6 +37,10 @@ def roughened(turns: list[Turn], rng: random.Random) -> list[Turn]:
         return rough if rough.text.strip() else turn
 
     return [retyped(turn) if turn.speaker == "user" else turn for turn in turns]
+
+
+def roughened_text(text: str, rng: random.Random) -> str:
+    return roughened([Turn("user", (Piece(text),))], rng)[0].text
 
 
 def tidied(turns: list[Turn]) -> list[Turn]:

@@ -17,7 +17,7 @@ from eval_lab.seam.memory import Array, configured, digest
 from eval_lab.seam.plumbing import ModelError
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-_BATCH = 64
+_BATCH = 512 if DEVICE.type == "cuda" else 64
 
 
 class Tokens(NamedTuple):
@@ -79,11 +79,11 @@ class Trunk:
             states = model.embeddings(inputs_embeds=words)
             for layer in model.encoder.layer[: self._layer]:
                 states = layer(states, attention_bias(mask))
-            for (text, tokens), row in zip(batch, states, strict=True):
-                kept = row[: len(tokens)]
-                if self._layer is None:
-                    kept = torch.nn.functional.normalize(kept.mean(dim=0), dim=0)
-                self._known[text] = Tokens(tokens.ids, tokens.offsets, kept.half().cpu().numpy())
+            if self._layer is None:
+                states = torch.nn.functional.normalize((states * mask[..., None]).sum(dim=1))
+            for (text, tokens), row in zip(batch, states.half().cpu().numpy(), strict=True):
+                kept = row if self._layer is None else row[: len(tokens)].copy()
+                self._known[text] = Tokens(tokens.ids, tokens.offsets, kept)
         self._path.parent.mkdir(parents=True, exist_ok=True)
         draft = self._path.with_suffix(".draft")
         with draft.open("wb") as file:

@@ -162,6 +162,11 @@ def pair_segments(earlier: Sequence[int], later: Sequence[int]) -> Array:
     return np.array(marks, dtype=np.int64)
 
 
+def as_request(words: str) -> str:
+    """How the model tells the name of something to forget from a statement."""
+    return f"forget: {words}"
+
+
 def decide(scores: Array, thresholds: dict[str, float]) -> Relation:
     """In doubt, independent: retiring a true fact is the worse error."""
     if scores[Relation.REPLACES] >= thresholds["replaces"]:

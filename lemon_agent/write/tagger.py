@@ -80,18 +80,17 @@ def tag(
     if not (words := [word for word in seen[-1][1] if word.end > window.lead]):
         return None
 
-    read = [(encoding, count) for encoding, count in zip(encodings, counts, strict=True) if count]
-    states = side_by_side([partial(encoding.states, part.layer) for encoding, _ in read])
+    *passed, states = side_by_side([partial(encoding.states, part.layer) for encoding in encodings])
+    segments = np.repeat([READER_SEGMENTS[turn.speaker, turn.in_play] for turn in turns], counts)
+    ends = [rows[len(rows) - count :] for rows, count in zip(passed, counts, strict=False)]
     flags, topics, voices, pointers, acts = part.graph("tokens")(
-        states=np.concatenate(
-            [rows[-count:] for rows, (_, count) in zip(states, read, strict=True)]
-        ),
-        segments=np.repeat([READER_SEGMENTS[t.speaker, t.in_play] for t in turns], counts).astype(
-            np.int64
-        ),
-        turns=np.repeat(np.arange(len(turns), dtype=np.int64), counts),
+        states=states,
+        segments=segments[-own:],
+        earlier=np.concatenate([states[:0], *ends]),
+        earlier_segments=segments[:-own],
+        turns_back=np.repeat(np.arange(len(passed), 0, -1), counts[:-1]),
     )
-    firsts = [word.tokens[0] for word in words]
+    firsts = [word.tokens[0] - sum(counts[:-1]) for word in words]
     by_act = dict(zip(ACTS, acts.tolist(), strict=True))
     return Tags(
         window, words, flags[firsts], topics[firsts], voices[firsts], by_act, pointers[firsts], seen

@@ -12,20 +12,25 @@ from transformers import BertTokenizer, ErnieConfig, ErnieModel
 from eval_lab import configfile
 from eval_lab.cli import main
 from eval_lab.datasets import labelled
+from eval_lab.datasets.histories import parse_turn
 from eval_lab.training import config
 from eval_lab.training.clause_labels import NO_FACT, by_vote, from_message, from_turn
 from eval_lab.training.export import staged_part
+from eval_lab.training.frozen import frozen_states
 from eval_lab.training.loop import Task, fit
 from eval_lab.training.matcher import triplet_loss
-from eval_lab.training.modules import ContextEncoder, PairClassifier
-from eval_lab.training.trunk import Trunk, padded
-from eval_lab.training.warm_start import load_graph
+from eval_lab.training.modules import ContextEncoder
+from eval_lab.training.reader_labels import packed
+from eval_lab.training.reader_model import TurnReader
+from eval_lab.training.trunk import Trunk, load_backbone, padded
 from lemon_agent import LemonError, PersonaMemory, Settings
-from lemon_agent.models.weights import load_parts
+from lemon_agent.core.messages import Message
 from lemon_agent.read.matcher import turn_segments
-from lemon_agent.write.reviser import pair_segments
+from lemon_agent.write.reader import ContextReader
+from lemon_agent.write.reading import Turn
 
 CONFIGS = Path(__file__).parents[2] / "configs"
+HISTORIES = str(labelled.BUILT_IN / "histories/train-en-a03.txt")
 
 
 @pytest.fixture(scope="module")
@@ -67,8 +72,10 @@ def test_the_papers_configs_train_and_load_on_a_stand_in(stand_in, data, tmp_pat
     extractor["data"]["labelled"] = own_file(tmp_path, labelled.Message, 150)
     reviser["data"]["dulemon"] = ["both/train"]
     reviser["data"]["labelled"] = own_file(tmp_path, labelled.Revision, 150)
-    for later_pass in reviser["refine"]:
-        later_pass["labelled"] = reviser["data"]["labelled"]
+    reviser["refine"] = [{"labelled": reviser["data"]["labelled"], "remarks_per_epoch": 4}]
+    reviser["histories"] |= {"sources": [HISTORIES], "held": 0.4, "crossed": 5}
+    reviser["teacher"] = {"depth": 2, "schedule": {"epochs": 1}}
+    reviser["unlabelled_per_epoch"] = 20
     reviser["screen"]["chat_facts"] = 20
     extractor["refine"] = {"labelled": extractor["data"]["labelled"], "epochs": 1}
     matcher["data"] |= {"labelled": own_file(tmp_path, labelled.Profile, 100), "msc": ["valid"]}
@@ -100,12 +107,14 @@ def test_the_papers_configs_train_and_load_on_a_stand_in(stand_in, data, tmp_pat
 def test_the_reader_trains_and_loads_on_a_stand_in(stand_in, data, tmp_path, monkeypatch):
     monkeypatch.setenv("LEMON_CACHE", str(tmp_path / "cache"))
     settings = {
-        "histories": [str(labelled.BUILT_IN / "histories/train-en-a03.txt")],
+        "histories": [HISTORIES],
         "held_histories": 0.4,
         "data": {"labelled": own_file(tmp_path, labelled.Message, 300), "msc": ["valid"]},
         "more": [],
         "top": {"backbone": stand_in, "layer": 1, "depth": 1},
-        "stages": [{"epochs": 1, "acts": 1, "scenes": 10, "messages": 20, "chats": 5}],
+        "mixture": {"acts": 1, "scenes": 10, "messages": 20, "chats": 5, "unlabelled": 5},
+        "schedule": {"epochs": 1},
+        "teacher": {"depth": 2, "schedule": {"epochs": 1}},
     }
     (path := tmp_path / "config.yaml").write_text(yaml.safe_dump(settings))
     weights = tmp_path / "weights"
@@ -118,17 +127,24 @@ def test_the_reader_trains_and_loads_on_a_stand_in(stand_in, data, tmp_path, mon
     assert json.loads((weights / "reader.json").read_text())["thresholds"]["erase"] >= 0.9
 
 
-def test_a_shipped_graph_is_read_back_into_torch():
-    model = PairClassifier(config.TopConfig(layer=6, depth=6)).eval()
-    load_graph(model, (part := load_parts(None)["reviser"]).graph_path("pair"))
-    sides = [part.encoder.opening(text, 6) for text in ("I live in Leeds", "I moved to Porto")]
-    states = np.concatenate([side.states for side in sides])
-    segments = pair_segments(*(side.ids for side in sides))
+def test_the_exported_reader_reads_a_turn_as_training_does_in_a_packed_row(tmp_path):
+    top = config.TopConfig(layer=6, depth=2)
+    said = ["U: my son is 6", "B: Nice age.", "U: [[1 health my_son|hes *allergic* to sesame]]"]
+    *earlier, own = run = list(map(parse_turn, said))
+    [row] = packed([[parse_turn("U: Another chat altogether")], run], top.backbone)
+    ids, turns, segments = (padded([row[name].astype(int)]) for name in ("id", "turn", "segment"))
+    model = TurnReader(top).eval()
     with torch.no_grad():
-        [scores] = model(padded([states]), padded([segments])).numpy()
-    assert scores == pytest.approx(
-        part.graph("pair")(states=states, segments=segments)[0], abs=0.05
-    )
+        logits = model.logits(frozen_states(top, ids, turns), segments, turns)
+    places = np.flatnonzero(row["turn"] == row["turn"].max())
+
+    with staged_part("reader", top, {"tokens": model}, tmp_path) as part:
+        before = [Turn(turn.speaker, turn.text) for turn in earlier]
+        [tags] = ContextReader(part).tags(Message("user", own.text), before)
+    firsts = [places[0] + word.tokens[0] - tags.words[0].tokens[0] + 1 for word in tags.words]
+    assert tags.flags == pytest.approx(logits.flags[0, firsts].sigmoid().numpy(), abs=0.03)
+    first, last = row["subject"][firsts[0]]
+    assert load_backbone(top.backbone)[1].decode(row["id"][first : last + 1].tolist()) == "my son"
 
 
 def test_onnx_agrees_with_torch(tmp_path):
