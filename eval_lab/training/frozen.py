@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from eval_lab.training.config import TopConfig
 from eval_lab.training.trunk import DEVICE, load_backbone
@@ -27,6 +28,7 @@ def frozen_states(top: TopConfig, ids: Tensor, texts: Tensor) -> Tensor:
     words = model.get_input_embeddings()(ids)
     states = model.embeddings(inputs_embeds=words, position_ids=positions)
     bias = ~together[:, None] * HIDDEN
-    for layer in model.encoder.layer[: top.layer]:
-        states = layer(states, bias)
+    with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        for layer in model.encoder.layer[: top.layer]:
+            states = layer(states, bias)
     return states

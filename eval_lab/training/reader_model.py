@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import one_hot
+from torch.nn.functional import pad
 
 from eval_lab.seam.memory import ACTS, FLAGS, READER_SEGMENTS, READER_TURNS, TOPICS, VOICES
 from eval_lab.training.config import TopConfig
@@ -12,6 +12,7 @@ from eval_lab.training.frozen import HIDDEN
 from eval_lab.training.modules import Top
 
 _POINTER = 48
+_UNSEEN = READER_TURNS + 1  # the distance of every token that is out of sight
 
 
 class Logits(NamedTuple):
@@ -70,12 +71,15 @@ class TurnReader(nn.Module):
     def _read(self, own: Tensor, turns: Tensor, earlier: Tensor, earlier_turns: Tensor) -> Logits:
         back = turns[:, :, None] - earlier_turns[:, None, :]
         apart = turns[:, :, None] != turns[:, None, :]
-        hidden = torch.cat([(back < 1) | (back > READER_TURNS), apart], dim=2)[:, None] * HIDDEN
-        back = torch.cat([back.clamp(0, READER_TURNS), torch.zeros_like(apart).long()], dim=2)
-        distance = one_hot(back, READER_TURNS + 1).float()
+        back = back.masked_fill((back < 1) | (back > READER_TURNS), _UNSEEN)
+        back = torch.cat([back, apart * _UNSEEN], dim=2)
+        distances = (
+            back.flatten(1)[:, None] == torch.arange(_UNSEEN + 1).to(back)[:, None]
+        ).float()
 
         def bias(reach: Tensor) -> Tensor:  # kept at a tenth, so that it learns ten times as fast
-            return torch.einsum("bqkd,dh->bhqk", distance, 10 * reach) + hidden
+            by_distance = pad(10 * reach.T, (0, 1), value=HIDDEN).expand(back.size(0), -1, -1)
+            return (by_distance @ distances).unflatten(2, back.shape[1:])
 
         def seen() -> Tensor:
             return torch.cat([own if self._thorough else earlier, own], dim=1)
@@ -97,7 +101,7 @@ class TurnReader(nn.Module):
             for states in (maps.query(own), maps.key(seen), maps.value(seen))
         )
         scores = queries / queries.shape[-1] ** 0.5 @ keys.transpose(2, 3)
-        found = (scores + bias.to(scores.dtype)).softmax(dim=-1) @ values
+        found = (scores + bias).softmax(dim=-1) @ values
         own = layer.attention.output(found.transpose(1, 2).flatten(2), own)
         return layer.output(layer.intermediate(own), own)
 
