@@ -60,6 +60,7 @@ class Mixture:
         for history in self._data.histories * lived.repeats:
             pairs += reviser_requests.asked(history, rng)
         pairs += self._invented.draw(lived.requests, rng)
+        pairs += reviser_requests.reworded(_some(self._data.passes[0], lived.requests, rng), rng)
         pairs += _some(self.near_misses, lived.independent, rng)
         pairs += _some(self.remarks, config.remarks_per_epoch, rng)
         return [

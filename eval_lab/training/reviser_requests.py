@@ -2,10 +2,11 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
 from eval_lab.datasets.histories import History, Span
+from eval_lab.datasets.labelled import Revision
 from eval_lab.seam.memory import Relation, as_request
 from eval_lab.training.reviser_histories import facts
 from eval_lab.training.reviser_pairs import Pair
@@ -30,6 +31,15 @@ def asked(history: History, rng: random.Random) -> Iterator[Pair]:
             for _, text in others[:_OTHERS]:
                 yield Pair(text, as_request(named), Relation.INDEPENDENT)
         known += said if turn.speaker == "user" else []
+
+
+def reworded(rows: Iterable[Revision], rng: random.Random) -> Iterator[Pair]:
+    """A request for a row's fact is about that fact in any words, and about none of its kin."""
+    for row in rows:
+        if row.independent:
+            request = as_request(rng.choice([row.old, *row.duplicate]))
+            yield Pair(rng.choice([row.old, *row.elaborates]), request, Relation.SAYS_LESS)
+            yield Pair(rng.choice(row.independent), request, Relation.INDEPENDENT)
 
 
 class Invented:

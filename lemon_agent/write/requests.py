@@ -13,9 +13,10 @@ from lemon_agent.core.transcript import overlap
 from lemon_agent.steps import Steps
 from lemon_agent.write.kinship import are_related
 
-# In cosine, and chosen on the training histories.
+# In cosine, and chosen on the validation histories.
 _SHARED_WORD, _JUST_SAID = 0.3, 0.2
-_MIN_FORGOTTEN, _MIN_WITHDRAWN, _NEARLY_AS_GOOD = 0.5, 0.27, 0.15
+_MIN_WITHDRAWN, _SAME_WORDS = 0.27, 0.5
+_SHORTLIST, _MIN_MEANT = 10, 1.05  # the second is the reviser's probability, plus a cosine
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Requests:
         """The words expire at once. They are kept only so that `history` and `restore` work."""
         said_at, shelf = words.fact.said_at, self.ledger.shelf(Owner.of(words.fact))
         standing = [row for row in shelf.rows if row.fact.standing]
-        for _, row in self._ranked(words, standing, _MIN_WITHDRAWN)[:1]:
+        for row in self._likeliest(words, standing, _MIN_WITHDRAWN)[:1]:
             ended = words.edited(id=revision.free_id(self.ledger, words), expires_at=said_at)
             self.ledger.put(ended)
             withdrawn = revision.retire(self.ledger, row, ended.id, said_at)
@@ -62,24 +63,20 @@ class Requests:
         return gone
 
     def _forget_named(self, named: FactRow) -> list[Fact]:
-        """The fact that fits best, those much like it, and the passages that give it away."""
+        """The facts that those words name, and the passages that give them away."""
         echoes, ledger = self.steps.matcher.echoes, self.ledger
         is_named = echoes([named.wording])
         said = [row for row in ledger.passages() if _precedes(row.passage, named.fact)]
         said = [row for row in said if is_named(row.wording) and self._is_loose(row)]
-        close = [r for r in said if r.vector.size and r.vector @ named.vector >= _MIN_FORGOTTEN]
+        close = [r for r in said if r.vector.size and r.vector @ named.vector >= _SAME_WORDS]
         own = [row for row in ledger.facts.values() if row.fact.speaker == "user"]
         own = [row for row in own if row.fact.confirmed_at <= named.fact.said_at]
         if close:  # it was said in these words, so a fact that merely resembles them is not meant
             own = [row for row in own if is_named(row.wording)]
 
         gone: list[Fact] = []
-        ranked = self._ranked(named, own, _MIN_FORGOTTEN)
-        for fit, row in ranked:
-            best_fit, best = ranked[0]
-            is_alike = row.fact.subject == best.fact.subject and is_named(row.wording)
-            is_meant = row is best or (is_alike and fit >= best_fit - _NEARLY_AS_GOOD)
-            if is_meant and row.id in ledger.facts:
+        for row in self._meant(named, own):
+            if row.id in ledger.facts:
                 erasure.forget_fact(ledger, revision.spokesman(ledger, row).id, echoes)
                 gone.append(row.fact)
         is_echo = echoes(fact.text for fact in gone)
@@ -88,23 +85,28 @@ class Requests:
                 ledger.remove(passage)
         return gone
 
-    def _ranked(
-        self, words: FactRow, rows: Sequence[FactRow], floor: float
-    ) -> list[tuple[float, FactRow]]:
+    def _meant(self, named: FactRow, rows: Sequence[FactRow]) -> list[FactRow]:
+        """Nearness alone would take "I have asthma" for the diabetes that was never stored."""
+        return [
+            row
+            for row in self._likeliest(named, rows, floor=0)[:_SHORTLIST]
+            if self.steps.reviser.names(named, row) + self._nearness(named, row) >= _MIN_MEANT
+        ]
+
+    def _likeliest(self, words: FactRow, rows: Sequence[FactRow], floor: float) -> list[FactRow]:
         """The facts that `words` may point at, best first. A pinned one is the application's."""
-        subject, just_said = self.steps.reviser.subject, self._just_said()
-        is_named, about = self.steps.matcher.echoes([words.wording]), subject(words)
-
-        def fit(row: FactRow) -> float:
-            cosine = float(row.vector @ words.vector + subject(row) @ about) / 2
-            return cosine + _SHARED_WORD * is_named(row.wording) + _JUST_SAID * (row in just_said)
-
-        fits = [
-            (fit(row), row)
+        is_named = self.steps.matcher.echoes([words.wording])
+        fits = {
+            row: self._nearness(words, row) + _SHARED_WORD * is_named(row.wording)
             for row in rows
             if not row.fact.pinned and _precedes(row.fact, words.fact)
-        ]
-        return sorted((pair for pair in fits if pair[0] >= floor), key=lambda pair: -pair[0])
+        }
+        return sorted((row for row in fits if fits[row] >= floor), key=lambda row: -fits[row])
+
+    def _nearness(self, words: FactRow, row: FactRow) -> float:
+        subject = self.steps.reviser.subject
+        cosine = float(row.vector @ words.vector + subject(row) @ subject(words)) / 2
+        return cosine + _JUST_SAID * (row in self._just_said())
 
     def _is_loose(self, row: PassageRow) -> bool:
         """No fact rests on it."""

@@ -37,6 +37,9 @@ class Judge(Protocol):
     def relation(self, new: FactRow, stored: FactRow, *, new_is_later: bool) -> Relation:
         """What the later of the two does to the earlier."""
 
+    def names(self, words: FactRow, stored: FactRow) -> float:
+        """The chance that a request to forget `words` is about `stored`, and not just like it."""
+
 
 Pair = tuple[FactRow, FactRow]  # a new fact, and a stored one
 Rivals = dict[FactRow, list[FactRow]]  # for each new fact, the stored ones that may be related
@@ -112,6 +115,9 @@ class Reviser:
         if (vector := self._subjects.get(row)) is None:
             vector = self._subjects[row] = self._part.graph("subject")(vector=row.vector)[0]
         return vector
+
+    def names(self, words: FactRow, stored: FactRow) -> float:
+        return float(self.score(stored.wording, as_request(words.wording))[DUPLICATES].sum())
 
     def screen(self, first: Array, second: Array) -> float:
         """From two subjects alone, the probability that reading the pair finds a relation."""
@@ -191,3 +197,6 @@ class CosineRule:
 
     def relation(self, new: FactRow, stored: FactRow, *, new_is_later: bool) -> Relation:
         return Relation.REPLACES
+
+    def names(self, words: FactRow, stored: FactRow) -> float:
+        return float(words.vector @ stored.vector)
