@@ -45,16 +45,6 @@ class Schedule(Section):
     bf16: bool = False  # nearly three times as fast, on a processor that has it
 
 
-class Teacher(Section):
-    """Is trained first, with no layer frozen. The part learns its answers beside the labels."""
-
-    depth: PositiveInt = 12
-    schedule: Schedule = Schedule()
-
-    def top(self, pupils: TopConfig) -> TopConfig:
-        return TopConfig(backbone=pupils.backbone, layer=0, depth=self.depth)
-
-
 class Data(Section):
     labelled: list[str] = ["built-in"]
     validation_share: float = Field(default=0.1, gt=0, lt=1)
@@ -127,7 +117,6 @@ class Mixture(Section):
     statements: NonNegativeInt = 0  # the reviser's, for their topics
     chats: NonNegativeInt = 0  # runs of four MSC turns
     ordinary: NonNegativeInt = 0  # public requests and talk
-    unlabelled: NonNegativeInt = 0  # runs that only a teacher can label
     roughened: float = Field(default=0.4, ge=0, le=1)
 
 
@@ -141,7 +130,6 @@ class ReaderConfig(Section):
     top: TopConfig = TopConfig(layer=6, depth=4)
     mixture: Mixture = Mixture()
     schedule: Schedule = Schedule(batch_size=8)  # in rows of 160 tokens
-    teacher: Teacher | None = None
     seed: int = 0
     max_request_rate: Share = 0.015
 
@@ -201,8 +189,6 @@ class ReviserConfig(Section):
     splits: Splits = ["train"]  # of the built-in data, for the first pass
     histories: Lived | None = None
     remarks_per_epoch: NonNegativeInt = 0
-    teacher: Teacher | None = None
-    unlabelled_per_epoch: NonNegativeInt = 0  # pairs of like facts, for the teacher to judge
 
 
 class Source(Section):

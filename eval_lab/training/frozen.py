@@ -28,7 +28,7 @@ def frozen_states(top: TopConfig, ids: Tensor, texts: Tensor) -> Tensor:
     words = model.get_input_embeddings()(ids)
     states = model.embeddings(inputs_embeds=words, position_ids=positions)
     bias = ~together[:, None] * HIDDEN
-    with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+    with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]):  # with no gradient, it is fast
         for layer in model.encoder.layer[: top.layer]:
             states = layer(states, bias)
     return states

@@ -20,8 +20,6 @@ T = TypeVar("T")
 
 CHECKPOINT_SECONDS = 60
 _WARM_UP = 0.06
-# On a CPU the fused attention is slow to differentiate, and in bf16 very slow.
-_KERNELS = [SDPBackend.MATH, SDPBackend.EFFICIENT_ATTENTION]  # the second is for GPUs alone
 
 
 @dataclass(frozen=True)
@@ -101,7 +99,11 @@ def fit(
             group["lr"] = rate * rate_factor(step, len(batches))
         model.train()
         optimiser.zero_grad()
-        with torch.autocast(DEVICE.type, torch.bfloat16, schedule.bf16), sdpa_kernel(_KERNELS):
+        # On a CPU the fused attention is slow to differentiate, and in bf16 very slow.
+        with (
+            torch.autocast(DEVICE.type, torch.bfloat16, schedule.bf16),
+            sdpa_kernel(SDPBackend.MATH),
+        ):
             loss = task.loss(batch)
         loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1.0)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from eval_lab.datasets import dulemon, everyday, histories, labelled, msc, requests
+from eval_lab.datasets import everyday, histories, labelled, msc, requests
 from eval_lab.datasets.dialogue import Dialogue
 from eval_lab.datasets.files import hold_out
 from eval_lab.datasets.histories import History, Piece, Span, Turn
-from eval_lab.datasets.labelled import Message, Profile, Revision
+from eval_lab.datasets.labelled import Message, Revision
 from eval_lab.seam.memory import ACTS, KEEP, Extractor, Speaker, clauses, load_parts
 from eval_lab.training import reader_patterns
 from eval_lab.training.config import Mixture, ReaderConfig
@@ -49,7 +49,6 @@ class ReaderData:
     statements: list[Run]
     chats: list[Run]
     ordinary: list[Run]
-    unlabelled: list[Run]
     grammars: dict[str, reader_patterns.Grammar]
     held_histories: list[History]  # this and the rest are for validation
     held_chats: list[Run]
@@ -82,7 +81,7 @@ class ReaderData:
         scenes = [reader_patterns.scene(grammar, rng) for grammar in languages]
         single = some(self.messages, mixture.messages) + some(self.statements, mixture.statements)
         single += self.errands * mixture.errands
-        single += some(self.ordinary, mixture.ordinary) + some(self.unlabelled, mixture.unlabelled)
+        single += some(self.ordinary, mixture.ordinary)
         rng.shuffle(single)
         ours = [*map(retyped, whole + scenes), *_chained(map(retyped, single), rng)]
         return ours + some(self.chats, mixture.chats)
@@ -103,8 +102,6 @@ def gather(config: ReaderConfig, root: Path) -> ReaderData:
     ours = labelled.read(Message, sources.labelled) + errands
     ours = [message for message in ours if clauses.length(message.text) <= _MESSAGE_LENGTH]
     revisions = [row for split in _REVISIONS for row in labelled.read(Revision, config.more, split)]
-    profiles = labelled.read(Profile, config.more)
-    loose = [[turn] for profile in profiles for turn in _said(profile)]
 
     chats, held_chats = hold_out(msc.read_for_training(root, sources.msc), lambda d: d.id, share)
     asked = [t for split in sources.clinc150 for t in requests.clinc(root, split, impersonal=True)]
@@ -112,10 +109,6 @@ def gather(config: ReaderConfig, root: Path) -> ReaderData:
     tasks = [turn.text for dialogue in public.pop("tasks", []) for turn in dialogue.turns]
     asked, held_asked = hold_out(rng.sample(asked, 2 * len(asked) // 3) + tasks * 3, str, share)
     talk, held_talk = hold_out([d for ds in public.values() for d in ds], lambda d: d.id, share)
-    chinese = [dialogue for split in sources.dulemon for dialogue in dulemon.read(root, split)]
-    for dialogue in (*chats, *chinese):
-        turns = [_as_context(_by_turn(turn.speaker, turn.text, None)) for turn in dialogue.turns]
-        loose += [turns[start : start + 3] for start in range(0, len(turns), 3)]
 
     return ReaderData(
         lives,
@@ -124,7 +117,6 @@ def gather(config: ReaderConfig, root: Path) -> ReaderData:
         [run for row in revisions for run in _statements(row)],
         _taught(rng.sample(chats, min(len(chats), config.chats)), rng),
         _requests(asked) + _talk(talk, rng),
-        loose,
         reader_patterns.grammars(lives, ours),
         held_lives,
         [[_by_turn(t.speaker, t.text, t.holds_persona) for t in d.turns] for d in held_chats[:80]],
@@ -192,12 +184,6 @@ def _statements(row: Revision) -> list[Run]:
         for text in (row.old, *row.replaces)
         if not re.search("[?？]", text)
     ]
-
-
-def _said(profile: Profile) -> list[Turn]:
-    """The matcher's facts and queries are in a user's words, too."""
-    texts = [*profile.facts, *(query.text for query in profile.queries)]
-    return [_as_context(Turn("user", (Piece(text),))) for text in texts]
 
 
 def _taught(dialogues: list[Dialogue], rng: random.Random) -> list[Run]:

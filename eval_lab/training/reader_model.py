@@ -29,12 +29,12 @@ class TurnReader(nn.Module):
     """Labels each token of a turn, looking at that turn and the few before it.
 
     The earlier turns are only looked at, as the frozen layers left them, which costs a sixth of
-    reading them. A `thorough` reader reads them too, and so can only teach.
+    reading them again.
     """
 
-    def __init__(self, config: TopConfig, *, thorough: bool = False) -> None:
+    def __init__(self, config: TopConfig) -> None:
         super().__init__()
-        self.top, self._thorough = Top(config, len(READER_SEGMENTS)), thorough
+        self.top = Top(config, len(READER_SEGMENTS))
         width = self.top.width
         self._heads: int = self.top.pretrained[0].attention.self.num_attention_heads
         # How far back each head looks. At first some keep to their turn, and others range widely.
@@ -81,13 +81,10 @@ class TurnReader(nn.Module):
             by_distance = pad(10 * reach.T, (0, 1), value=HIDDEN).expand(back.size(0), -1, -1)
             return (by_distance @ distances).unflatten(2, back.shape[1:])
 
-        def seen() -> Tensor:
-            return torch.cat([own if self._thorough else earlier, own], dim=1)
-
         for layer, reach in zip(self.top.pretrained, self.reach, strict=True):
-            own = self._attend(layer, own, seen(), bias(reach))
+            own = self._attend(layer, own, torch.cat([earlier, own], dim=1), bias(reach))
         flags, topics, voices, votes, queries = self.head(own).float().split(self._sizes, -1)
-        keys = _by_head(self.names(seen()), 2).transpose(2, 3)
+        keys = _by_head(self.names(torch.cat([earlier, own], dim=1)), 2).transpose(2, 3)
         subjects = _by_head(queries, 2) @ keys / _POINTER**0.5 + bias(self.pointer_reach)
         # Each token votes on its turn's acts, and last of all says how much its vote weighs.
         acts = (votes[:, None, :, -1] + apart * HIDDEN).softmax(dim=-1) @ votes[..., :-1]

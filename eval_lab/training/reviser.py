@@ -36,37 +36,25 @@ class Course:
 
     def graphs(self) -> dict[str, nn.Module]:
         config, mixture = self._config, self._mixture
-        learner = Learner(config.top, config.seed, teacher := self.teacher())
-
-        def first_pass(rng: random.Random) -> list[Pair]:
-            count = config.unlabelled_per_epoch if teacher else 0
-            return mixture.first_pass(rng) + mixture.unlabelled(count, rng)
-
-        self._fit(learner, "pass1", first_pass, config.schedule)
+        learner = Learner(config.top, config.seed)
+        self._fit(learner, 1, mixture.first_pass, config.schedule)
         for number, schedule in enumerate(config.refine, 1):
             hardest = cache(partial(learner.hardest_first, mixture.remarks))
             draw = partial(mixture.further_pass, number, hardest)
-            self._fit(learner, f"pass{number + 1}", draw, schedule)
+            self._fit(learner, number + 1, draw, schedule)
         graphs: dict[str, nn.Module] = {"pair": learner.classifier, "subject": self._subjects.map}
         return graphs | self._screen(learner)
-
-    def teacher(self) -> Learner | None:
-        if not (taught := self._config.teacher):
-            return None
-        teacher = Learner(taught.top(self._config.top), self._config.seed)
-        self._fit(teacher, "teacher", self._mixture.first_pass, taught.schedule)
-        return teacher
 
     def _fit(
         self,
         learner: Learner,
-        name: str,
+        number: int,
         draw: Callable[[random.Random], list[Pair]],
         schedule: Schedule,
     ) -> None:
         config = self._config
         report = partial(learner.report, self.validation, config.max_loss_rate)
-        task = Task(f"reviser-{name}", draw, learner.size, learner.loss, report)
+        task = Task(f"reviser-pass{number}", draw, learner.size, learner.loss, report)
         fit(learner.classifier, task, schedule, config.seed, self._folder, config)
 
     def _screen(self, learner: Learner) -> dict[str, nn.Module]:
@@ -75,7 +63,7 @@ class Course:
         if not config.screen:
             return {}
         count = config.screen.chat_facts * REVISION_CANDIDATES
-        close = mixture.unlabelled(count, random.Random(config.seed))
+        close = mixture.neighbours(count, random.Random(config.seed))
         judged = [
             pair._replace(relation=decide(scores, _WORTH_READING))
             for pair, scores in zip(close, learner.scores(close), strict=True)

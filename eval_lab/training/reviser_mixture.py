@@ -81,7 +81,7 @@ class Mixture:
             pairs += hardest_first()[:half] + _some(hardest_first()[half:], half, rng)
         return pairs
 
-    def unlabelled(self, count: int, rng: random.Random) -> list[Pair]:
+    def neighbours(self, count: int, rng: random.Random) -> list[Pair]:
         """The pairs that the reviser would be given, while memories grow out of anybody's facts."""
         pairs: list[Pair] = []
         while len(pairs) < count:

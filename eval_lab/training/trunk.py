@@ -17,7 +17,7 @@ from eval_lab.seam.memory import Array, configured, digest
 from eval_lab.seam.plumbing import ModelError
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-_BATCH = 512 if DEVICE.type == "cuda" else 64
+_BATCH = 64
 
 
 class Tokens(NamedTuple):

@@ -73,9 +73,7 @@ def test_the_papers_configs_train_and_load_on_a_stand_in(stand_in, data, tmp_pat
     reviser["data"]["dulemon"] = ["both/train"]
     reviser["data"]["labelled"] = own_file(tmp_path, labelled.Revision, 150)
     reviser["refine"] = [{"labelled": reviser["data"]["labelled"], "remarks_per_epoch": 4}]
-    reviser["histories"] |= {"sources": [HISTORIES], "held": 0.4, "crossed": 5}
-    reviser["teacher"] = {"depth": 2, "schedule": {"epochs": 1}}
-    reviser["unlabelled_per_epoch"] = 20
+    reviser["histories"] |= {"sources": [HISTORIES], "held": 0.4, "crossed": 5, "requests": 5}
     reviser["screen"]["chat_facts"] = 20
     extractor["refine"] = {"labelled": extractor["data"]["labelled"], "epochs": 1}
     matcher["data"] |= {"labelled": own_file(tmp_path, labelled.Profile, 100), "msc": ["valid"]}
@@ -112,9 +110,8 @@ def test_the_reader_trains_and_loads_on_a_stand_in(stand_in, data, tmp_path, mon
         "data": {"labelled": own_file(tmp_path, labelled.Message, 300), "msc": ["valid"]},
         "more": [],
         "top": {"backbone": stand_in, "layer": 1, "depth": 1},
-        "mixture": {"acts": 1, "scenes": 10, "messages": 20, "chats": 5, "unlabelled": 5},
+        "mixture": {"acts": 1, "scenes": 10, "messages": 20, "chats": 5},
         "schedule": {"epochs": 1},
-        "teacher": {"depth": 2, "schedule": {"epochs": 1}},
     }
     (path := tmp_path / "config.yaml").write_text(yaml.safe_dump(settings))
     weights = tmp_path / "weights"
