@@ -142,12 +142,12 @@ class ContextReader(Reader):
     def _forgetting(self, reading: Reading, message: Message, tagged: Sequence[Tags]) -> Reading:
         """The request repeats what is to go, so it is not kept. To erase takes more certainty."""
         tags = max(tagged, key=lambda tags: tags.acts["forget"])
-        places = np.flatnonzero(tags.flags[:, NAMED] >= _NAMED_CHANCE)
-        run = range(places[0], places[-1] + 1) if len(places) else range(len(tags.words))
+        words = spans.marked(tags.window.text, tags.words, tags.flags[:, NAMED], _NAMED_CHANCE)
+        run = words or range(len(tags.words))
         is_own = tags.voices[run, OWN].mean() >= 0.5
         is_sure = is_own and len(tagged) == 1 and tags.acts["forget"] >= self._threshold("erase")
         span = tags.span(run)
-        named = message.text[slice(*span)] if len(places) else ""
+        named = message.text[slice(*span)] if words else ""
         others = [s for s in reading.statements if s.span and not overlap(s.span, span)]
         forgets = named if is_sure else None
         return replace(reading, statements=others, withheld=True, forgets=forgets)

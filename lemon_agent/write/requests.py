@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from heapq import nlargest
 from itertools import product
 
 from lemon_agent.core import erasure, revision
@@ -9,6 +10,7 @@ from lemon_agent.core.facts import Change, Fact
 from lemon_agent.core.ledger import Ledger
 from lemon_agent.core.messages import Passage
 from lemon_agent.core.rows import FactRow, Owner, PassageRow, Receipt
+from lemon_agent.core.shelf import RowT
 from lemon_agent.core.transcript import overlap
 from lemon_agent.steps import Steps
 from lemon_agent.write.kinship import are_related
@@ -65,33 +67,34 @@ class Requests:
     def _forget_named(self, named: FactRow) -> list[Fact]:
         """The facts that those words name, and the passages that give them away."""
         echoes, ledger = self.steps.matcher.echoes, self.ledger
-        is_named = echoes([named.wording])
-        said = [row for row in ledger.passages() if _precedes(row.passage, named.fact)]
-        said = [row for row in said if is_named(row.wording) and self._is_loose(row)]
-        close = [r for r in said if r.vector.size and r.vector @ named.vector >= _SAME_WORDS]
         own = [row for row in ledger.facts.values() if row.fact.speaker == "user"]
         own = [row for row in own if row.fact.confirmed_at <= named.fact.said_at]
-        if close:  # it was said in these words, so a fact that merely resembles them is not meant
-            own = [row for row in own if is_named(row.wording)]
+        facts = self._meant(named, self._likeliest(named, own, floor=0)[:_SHORTLIST])
+
+        # What the reader took for no fact can be asked for too.
+        said = [row for row in ledger.passages() if _precedes(row.passage, named.fact)]
+        cosines = {row: float(row.vector @ named.vector) for row in said if row.vector.size}
+        loose = [row for row in said if self._is_loose(row)]
+        typed = (row for row in loose if row in cosines and row.passage.speaker == "user")
+        passages = self._meant(named, nlargest(_SHORTLIST, typed, key=cosines.__getitem__))
 
         gone: list[Fact] = []
-        for row in self._meant(named, own):
+        for row in facts:
             if row.id in ledger.facts:
                 erasure.forget_fact(ledger, revision.spokesman(ledger, row).id, echoes)
                 gone.append(row.fact)
-        is_echo = echoes(fact.text for fact in gone)
-        for passage in said:
-            if (passage in close or is_echo(passage.wording)) and ledger.find(passage.id):
+        is_named, is_echo = echoes([named.wording]), echoes(r.wording for r in [*facts, *passages])
+        for passage in loose:
+            is_alike = cosines.get(passage, 0) >= _SAME_WORDS or is_echo(passage.wording)
+            gives_away = passage in passages or (is_alike and is_named(passage.wording))
+            if gives_away and ledger.find(passage.id):
                 ledger.remove(passage)
         return gone
 
-    def _meant(self, named: FactRow, rows: Sequence[FactRow]) -> list[FactRow]:
+    def _meant(self, named: FactRow, rows: Sequence[RowT]) -> list[RowT]:
         """Nearness alone would take "I have asthma" for the diabetes that was never stored."""
-        return [
-            row
-            for row in self._likeliest(named, rows, floor=0)[:_SHORTLIST]
-            if self.steps.reviser.names(named, row) + self._nearness(named, row) >= _MIN_MEANT
-        ]
+        names = self.steps.reviser.names
+        return [row for row in rows if names(named, row) + self._nearness(named, row) >= _MIN_MEANT]
 
     def _likeliest(self, words: FactRow, rows: Sequence[FactRow], floor: float) -> list[FactRow]:
         """The facts that `words` may point at, best first. A pinned one is the application's."""
@@ -103,7 +106,7 @@ class Requests:
         }
         return sorted((row for row in fits if fits[row] >= floor), key=lambda row: -fits[row])
 
-    def _nearness(self, words: FactRow, row: FactRow) -> float:
+    def _nearness(self, words: FactRow, row: FactRow | PassageRow) -> float:
         subject = self.steps.reviser.subject
         cosine = float(row.vector @ words.vector + subject(row) @ subject(words)) / 2
         return cosine + _JUST_SAID * (row in self._just_said())

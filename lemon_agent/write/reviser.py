@@ -15,6 +15,7 @@ from lemon_agent.core.shelf import Projection, Shelf, highest
 from lemon_agent.models.encoder import OPENING_TOKENS, Array, Opening
 from lemon_agent.models.parallel import side_by_side
 from lemon_agent.models.weights import Part
+from lemon_agent.read.pool import Said
 from lemon_agent.settings import REVISION_CANDIDATES
 from lemon_agent.write.kinship import ONE_AT_A_TIME, are_related, are_rivals, share_a_subject
 
@@ -22,13 +23,13 @@ DUPLICATES = [Relation.SAME, Relation.SAYS_LESS, Relation.SAYS_MORE]
 # Chosen on the validation set, where each moves about 1% of the duplicates.
 _CLOSE_COSINE, _CLOSE_DUPLICATE = 0.9, 0.6
 _LONG_PAIR_TOKENS, _LONG_PAIR_COSINE = 26, 0.8
-# Between rivals a change is likely, so they are looked at first and need less certainty.
-_SAME_TOPIC, _RIVAL_REPLACES = 0.3, 0.7
+# On one topic a change is likelier, so it needs less certainty, and rivals are looked at first.
+_SAME_TOPIC_REPLACES, _RIVALS_LEAD = 0.8, 0.3
 _SURE = 0.97  # enough to overrule the reader, whose topics and subjects are guesses too
 
 
 class Judge(Protocol):
-    def subject(self, row: FactRow) -> Array:
+    def subject(self, row: Said) -> Array:
         """A vector of what the fact is about."""
 
     def rivals(self, new: FactRow, known: Shelf[FactRow]) -> list[FactRow]:
@@ -37,7 +38,7 @@ class Judge(Protocol):
     def relation(self, new: FactRow, stored: FactRow, *, new_is_later: bool) -> Relation:
         """What the later of the two does to the earlier."""
 
-    def names(self, words: FactRow, stored: FactRow) -> float:
+    def names(self, words: FactRow, stored: Said) -> float:
         """The chance that a request to forget `words` is about `stored`, and not just like it."""
 
 
@@ -94,12 +95,12 @@ class Reviser:
 
     def __init__(self, part: Part) -> None:
         self._part = part
-        self._subjects: WeakKeyDictionary[FactRow, Array] = WeakKeyDictionary()
+        self._subjects: WeakKeyDictionary[Said, Array] = WeakKeyDictionary()
 
     def rivals(self, new: FactRow, known: Shelf[FactRow]) -> list[FactRow]:
         closeness = known.products(self.subject, self.subject(new))
         if new.fact.topic in ONE_AT_A_TIME:
-            closeness[list(known.places(_topic, new.fact.topic))] += _SAME_TOPIC
+            closeness[list(known.places(_topic, new.fact.topic))] += _RIVALS_LEAD
         places = highest(closeness, REVISION_CANDIDATES)
         return [known.rows[p] for p in places if closeness[p] >= self._part.spec["min_closeness"]]
 
@@ -110,13 +111,13 @@ class Reviser:
         earlier, later = (stored, new) if new_is_later else (new, stored)
         return decide(self.score(earlier.wording, later.wording), self._thresholds(new, stored))
 
-    def subject(self, row: FactRow) -> Array:
+    def subject(self, row: Said) -> Array:
         """Trained so that "I'm single" lies near "my wife and I", unlike the stored vectors."""
         if (vector := self._subjects.get(row)) is None:
             vector = self._subjects[row] = self._part.graph("subject")(vector=row.vector)[0]
         return vector
 
-    def names(self, words: FactRow, stored: FactRow) -> float:
+    def names(self, words: FactRow, stored: Said) -> float:
         return float(self.score(stored.wording, as_request(words.wording))[DUPLICATES].sum())
 
     def screen(self, first: Array, second: Array) -> float:
@@ -146,8 +147,8 @@ class Reviser:
         tokens = sum(len(self._opening(wording(e.fact)).ids) for e in (first, second))
         if not share_a_subject(first.fact, second.fact, self._vector):
             return {"replaces": np.inf, "duplicate": _SURE}  # "my boy" may yet be "my son"
-        if are_rivals(first.fact, second.fact):
-            thresholds["replaces"] = min(thresholds["replaces"], _RIVAL_REPLACES)
+        if first.fact.topic == second.fact.topic:
+            thresholds["replaces"] = min(thresholds["replaces"], _SAME_TOPIC_REPLACES)
         elif not are_related(first.fact.topic, second.fact.topic):
             thresholds["replaces"] = max(thresholds["replaces"], _SURE)
         if cosine >= _CLOSE_COSINE:
@@ -188,7 +189,7 @@ class CosineRule:
     def __init__(self, embed: Projection, threshold: float) -> None:
         self._embed, self._threshold = embed, threshold
 
-    def subject(self, row: FactRow) -> Array:
+    def subject(self, row: Said) -> Array:
         return self._embed(row)
 
     def rivals(self, new: FactRow, known: Shelf[FactRow]) -> list[FactRow]:
@@ -198,5 +199,5 @@ class CosineRule:
     def relation(self, new: FactRow, stored: FactRow, *, new_is_later: bool) -> Relation:
         return Relation.REPLACES
 
-    def names(self, words: FactRow, stored: FactRow) -> float:
+    def names(self, words: FactRow, stored: Said) -> float:
         return float(words.vector @ stored.vector)

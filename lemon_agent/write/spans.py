@@ -20,6 +20,7 @@ _MID_PHRASE_COSTS = np.array([[0, 0, 0], [3, 3, 0], [3, 3, 0]])
 _PAUSE = re.compile(
     r"(?<=[,.;:!?)\]\n，。；：！？、）])|(?<=[^\x00-\u2fff] )|\s*(?:[^\w\s'’$£€-]|(?:and|but|so)\b)"
 )
+_NEW_SENTENCE = re.compile(r"(?<=[.!?] )|(?<=[。！？\n])|(?<=[^\x00-\u2fff] )(?=[\u4e00-\u9fff])")
 _LOOSE_ENDS = " \t\n,;:，；：、—–-"
 _BULLET = re.compile(r"[\s,.;:!?，。；：！？、)）\]>*•・—–-]*")
 _FULL_STOP = re.compile(r"[.!。！]*")
@@ -72,6 +73,15 @@ def likeliest(inside: Array, begins: Array, at_pause: Array) -> Iterator[range]:
             end = place
         state = steps[place][state]
     return reversed(runs)
+
+
+def marked(text: str, found: Sequence[Word], chances: Array, floor: float) -> range:
+    """From the first to the last word over `floor`, in the one sentence that has most of them."""
+    sentences = np.cumsum([bool(_NEW_SENTENCE.match(text, word.start)) for word in found])
+    is_marked = chances >= floor
+    best = np.bincount(sentences, chances * is_marked).argmax()
+    places = np.flatnonzero(is_marked & (sentences == best))
+    return range(places[0], places[-1] + 1) if len(places) else range(0)
 
 
 def stretches(labels: Sequence[int]) -> Iterator[tuple[int, range]]:
