@@ -152,6 +152,22 @@ def test_forgetting_takes_only_what_was_named(memory):
 
 
 @pytest.mark.parametrize(
+    ("stored", "request_"),
+    [
+        ("I have asthma.", "Please forget that I have diabetes."),
+        ("My mom has diabetes.", "Please forget that I have diabetes."),
+        ("My sister is a nurse.", "Forget what I said about my sister's divorce."),
+        ("I have a dog.", "Delete what I told you about my cat."),
+        ("我有哮喘。", "把我有糖尿病这件事忘掉"),
+    ],
+)
+def test_a_request_for_what_was_never_said_erases_nothing_like_it(memory, stored, request_):
+    chat(memory, stored, conversation_id="one")
+    assert chat(memory, request_, conversation_id="two") == []
+    assert texts(memory) == said(memory) == [stored]
+
+
+@pytest.mark.parametrize(
     "turns",
     [
         ["I keep bees.", "I owe the bank 40k.", "B: That is a lot to owe.", "Forget that."],
