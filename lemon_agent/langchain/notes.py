@@ -28,8 +28,10 @@ def with_recall(message: AnyMessage, recall: Recall, block: str) -> AnyMessage:
 
     It takes both, since later middleware may swap the model. Our generator leaves the block out.
     """
-    # Its budgets are tight, so what fits the context goes before what is standing.
-    facts = [*recall.bot, *recall.user, *recall.standing]
+    # Its budgets are tight, so what fits the context goes before what always matters.
+    facts = {
+        f.id: f for f in (*recall.bot, *recall.user, *recall.standing, *recall.profile)
+    }.values()
     if not (facts or block):
         return message
     personas = {side: [wording(f) for f in facts if f.speaker == side] for side in ("bot", "user")}

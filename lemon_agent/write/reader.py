@@ -1,5 +1,6 @@
 """Reads a message after the turns before it: which words are facts, whose, and what it asks for."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
@@ -29,6 +30,8 @@ OWN, FICTION = VOICES.index("own"), VOICES.index("fiction")
 
 _BARRED_CHANCE, _NAMED_CHANCE = 0.25, 0.3
 _TELLING_WORDS = 6
+# Half a name, such as "my", would fit any fact.
+_NO_NAME = re.compile(r"(?:(?:my|our|the|an?|about|that|i)\b\W*|[我的那个])+", re.IGNORECASE)
 
 
 class ContextReader(Reader):
@@ -149,7 +152,7 @@ class ContextReader(Reader):
         span = tags.span(run)
         named = message.text[slice(*span)] if words else ""
         others = [s for s in reading.statements if s.span and not overlap(s.span, span)]
-        forgets = named if is_sure else None
+        forgets = named if is_sure and not _NO_NAME.fullmatch(named) else None
         return replace(reading, statements=others, withheld=True, forgets=forgets)
 
 

@@ -76,12 +76,12 @@ def likeliest(inside: Array, begins: Array, at_pause: Array) -> Iterator[range]:
 
 
 def marked(text: str, found: Sequence[Word], chances: Array, floor: float) -> range:
-    """From the first to the last word over `floor`, in the one sentence that has most of them."""
+    """The words over `floor` in the one sentence that has most of them, and doubtful neighbours."""
     sentences = np.cumsum([bool(_NEW_SENTENCE.match(text, word.start)) for word in found])
-    is_marked = chances >= floor
-    best = np.bincount(sentences, chances * is_marked).argmax()
-    places = np.flatnonzero(is_marked & (sentences == best))
-    return range(places[0], places[-1] + 1) if len(places) else range(0)
+    chances = chances * (sentences == np.bincount(sentences, chances * (chances >= floor)).argmax())
+    doubtful = [run for is_in, run in stretches((chances >= floor / 5).tolist()) if is_in]
+    runs = [run for run in doubtful if chances[run].max() >= floor]
+    return range(runs[0].start, runs[-1].stop) if runs else range(0)
 
 
 def stretches(labels: Sequence[int]) -> Iterator[tuple[int, range]]:

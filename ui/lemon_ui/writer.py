@@ -58,10 +58,10 @@ class _Watch(AgentMiddleware[Any, Any]):
 
     def __init__(self, reply: Reply, timeout: float) -> None:
         self._reply, self._timeout = reply, timeout
-        self._pieces, self._heard_at = 0, 0.0
+        self._heard_at = 0.0
 
     def note_piece(self) -> None:
-        self._pieces, self._heard_at = self._pieces + 1, time.monotonic()
+        self._heard_at = time.monotonic()
 
     async def awrap_model_call(
         self,
@@ -71,7 +71,7 @@ class _Watch(AgentMiddleware[Any, Any]):
         self._reply.stage, self._heard_at = "writing", time.monotonic()
         try:
             response = await _unless_stopped(self._reply, handler(request), self._require_life)
-            self._require_whole(request.model, response.result[-1])
+            self._require_whole(response.result[-1])
         except Exception as error:  # whatever the model's provider raises
             self._reply.error = _cause(error)
             return AIMessage("")
@@ -81,14 +81,11 @@ class _Watch(AgentMiddleware[Any, Any]):
         if time.monotonic() - self._heard_at > self._timeout:
             raise UnfinishedError(f"The model sent nothing for {self._timeout:g} s.")
 
-    def _require_whole(self, model: object, message: Any) -> None:
+    def _require_whole(self, message: Any) -> None:
         about = message.response_metadata
         ending = about.get("finish_reason") or about.get("stop_reason") or about.get("done_reason")
         if cause := _ENDINGS.get(str(ending).lower()):
             raise UnfinishedError(cause)
-        # A local model names no ending, but sends a piece for each token.
-        if self._pieces >= getattr(model, "max_new_tokens", float("inf")):
-            raise UnfinishedError(_TOO_LONG)
         if not message.text.strip():
             raise UnfinishedError("The model's answer was empty.")
         if about.get("model_provider") == "openai" and not (ending or about.get("status")):

@@ -80,6 +80,14 @@ def test_a_companion_keeps_its_own_persona(memory):
     assert texts(memory, speaker="bot") == ["I grew up in Lisbon."]
 
 
+@pytest.mark.parametrize(
+    ("question", "answer"), [("Any pets?", "I have a dog."), ("Siblings?", "I have two brothers.")]
+)
+def test_the_bots_short_answer_is_its_persona(memory, question, answer):
+    chat(memory, question, f"B: {answer}")
+    assert texts(memory, speaker="bot") == [answer]
+
+
 def test_quoted_text_gives_no_facts(memory):
     chat(memory, "I live in Leeds.")
     chat(memory, "> I live in Denver and I have two dogs.\n\nWhat should I say back?")
@@ -122,7 +130,6 @@ def test_the_terms_of_one_task_are_no_facts(memory, turn):
     assert chat(memory, turn) == []
 
 
-@pytest.mark.xfail(reason="the reader takes this for the persona; see the model card")
 def test_the_bots_talk_of_its_work_does_not_last(memory):
     changes = chat(memory, "B: I'm still waiting for the export job.")
     assert all(change.fact.expires_at for change in changes)
