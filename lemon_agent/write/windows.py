@@ -38,10 +38,11 @@ def windows(message: Message) -> list[Window]:
     opening = text.strip().partition("\n")[0].encode()[:_LEAD_BYTES].decode(errors="ignore")
     found: list[Window] = []
     aside = _aside(text, opening)
-    for start, end in _pieces(text[:aside]):
-        lead = "".join(clauses.sentences(opening)[:1]) + "\n" if found else ""
+    pieces = list(_pieces(text[:aside]))
+    for number, (start, end) in enumerate(pieces):
+        lead = "".join(clauses.sentences(opening)[:1]) + "\n" if number else ""
         # An assistant writes at length, and seldom of itself.
-        if not found or message.speaker == "user" or _FIRST_PERSON.search(text, start, end):
+        if len(pieces) == 1 or message.speaker == "user" or _FIRST_PERSON.search(text, start, end):
             found.append(Window(lead + text[start:end], (start, end), len(lead)))
     return [*found, Window(text[aside:], (aside, len(text)))] if aside < len(text) else found
 
