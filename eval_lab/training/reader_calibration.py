@@ -11,7 +11,7 @@ from eval_lab.metrics import classification
 from eval_lab.seam.memory import ACTS, FACT, ContextReader, Message, Part, Turn
 from eval_lab.training.reader_data import ReaderData, Run
 
-_THRESHOLDS = np.arange(0.5, 0.91, 0.05).round(2).tolist()
+_THRESHOLDS = np.arange(0.4, 0.91, 0.05).round(2).tolist()
 _FIXED = {**dict.fromkeys(ACTS, 0.5), "passing": 0.5, "fiction": 0.2}
 _MIN_ERASE, _MAX_ERASE, _ERASE_RATE = 0.9, 0.98, 0.0005
 
@@ -40,7 +40,7 @@ def calibrate(part: Part, data: ReaderData, max_request_rate: float) -> None:
     harmless = [one.acts["forget"] for one in (*chats, *asked, *talk)] or [0]
     erase = np.clip(np.quantile(harmless, 1 - _ERASE_RATE), _MIN_ERASE, _MAX_ERASE)
     thresholds["erase"] = round(float(erase), 3)
-    shown = sorted({0.5, 0.7, 0.9, thresholds["fact"]})
+    shown = sorted({0.4, 0.5, 0.7, thresholds["fact"]})
     part.spec["training"] = {
         "by threshold": {t: figures[t] for t in shown},
         "acts": {
