@@ -141,15 +141,15 @@ class Reviser:
     def _vector(self, text: str) -> Array:
         return self._part.encoder.encode(text).vector
 
-    def _thresholds(self, first: FactRow, second: FactRow) -> dict[str, float]:
+    def _thresholds(self, new: FactRow, stored: FactRow) -> dict[str, float]:
         """A merge hides one wording, so the more the two differ, the surer it must be."""
-        thresholds, cosine = dict(self._part.spec["thresholds"]), first.vector @ second.vector
-        tokens = sum(len(self._opening(wording(e.fact)).ids) for e in (first, second))
-        if not share_a_subject(first.fact, second.fact, self._vector):
+        thresholds, cosine = dict(self._part.spec["thresholds"]), new.vector @ stored.vector
+        tokens = sum(len(self._opening(wording(e.fact)).ids) for e in (new, stored))
+        if not share_a_subject(new.fact, stored.fact, self._vector):
             return {"replaces": np.inf, "duplicate": _SURE}  # "my boy" may yet be "my son"
-        if first.fact.topic == second.fact.topic:
+        if stored.fact.topic in (new.fact.topic, "other"):  # as `bot_persona` and format 1 have
             thresholds["replaces"] = min(thresholds["replaces"], _SAME_TOPIC_REPLACES)
-        elif not are_related(first.fact.topic, second.fact.topic):
+        elif not are_related(new.fact.topic, stored.fact.topic):
             thresholds["replaces"] = max(thresholds["replaces"], _SURE)
         if cosine >= _CLOSE_COSINE:
             thresholds["duplicate"] = min(thresholds["duplicate"], _CLOSE_DUPLICATE)

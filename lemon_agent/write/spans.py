@@ -10,6 +10,7 @@ import numpy as np
 from lemon_agent.core.facts import Span
 from lemon_agent.models.encoder import Array
 from lemon_agent.write import clauses
+from lemon_agent.write.secrets import MASK
 
 # Two letters of one word, in a script that puts spaces between its words.
 _WITHIN_WORD = re.compile(r"(?:[^\W\u3040-\u9fff]|['’-]){2}|\d[.,:]|[.,:]\d")
@@ -22,7 +23,10 @@ _PAUSE = re.compile(
 )
 _NEW_SENTENCE = re.compile(r"(?<=[.!?] )|(?<=[。！？\n])|(?<=[^\x00-\u2fff] )(?=[\u4e00-\u9fff])")
 _LOOSE_ENDS = " \t\n,;:，；：、—–-"
-_BULLET = re.compile(r"[\s,.;:!?，。；：！？、)）\]>*•・—–-]*")
+_LEAD_IN = re.compile(
+    r"[\s,.;:!?，。；：！？、)）\]>*•・—–-]*(?:(?:hi|hey|hello)[ ,!]+(?=(?:im?|my)\b))?",
+    re.IGNORECASE,
+)
 _FULL_STOP = re.compile(r"[.!。！]*")
 
 
@@ -50,6 +54,14 @@ def pauses(text: str, found: Sequence[Word]) -> Array:
     starts = [word.start for word in found]
     breaks = {clause.start for clause in clauses.split(text)}
     return np.array([at in breaks or bool(_PAUSE.match(text, at)) for at in starts])
+
+
+def beside_secrets(text: str, found: Sequence[Word]) -> Array:
+    """For each word, whether its clause holds a masked secret."""
+    masked = (
+        [c for c in clauses.split(text) if MASK in text[c.start : c.end]] if MASK in text else []
+    )
+    return np.array([any(c.start <= word.start < c.end for c in masked) for word in found])
 
 
 def likeliest(inside: Array, begins: Array, at_pause: Array) -> Iterator[range]:
@@ -92,8 +104,8 @@ def stretches(labels: Sequence[int]) -> Iterator[tuple[int, range]]:
 
 
 def trimmed(text: str, start: int, end: int) -> Span:
-    """Without a bullet or a comma at either end, and with the full stop that closes it."""
-    start = min(end, _BULLET.match(text, start).end())  # type: ignore[union-attr]
+    """Without a bullet, greeting or comma around it, and with the full stop that closes it."""
+    start = min(end, _LEAD_IN.match(text, start).end())  # type: ignore[union-attr]
     end = start + len(text[start:end].rstrip(_LOOSE_ENDS))
     return start, _FULL_STOP.match(text, end).end()  # type: ignore[union-attr]
 

@@ -13,6 +13,7 @@ from lemon_agent.models.weights import Part
 from lemon_agent.write import spans, windows
 from lemon_agent.write.labels import ACTS, BEGINS, FACT, READER_SEGMENTS
 from lemon_agent.write.reading import Turn
+from lemon_agent.write.secrets import MASK
 from lemon_agent.write.spans import Word
 from lemon_agent.write.windows import Window
 
@@ -37,6 +38,7 @@ class Tags:
         """What may be facts, cut generously so that a doubtful one is whole or absent."""
         odds = self.flags[:, FACT] * _GENEROSITY
         inside = odds / (odds + 1 - self.flags[:, FACT])
+        inside[spans.beside_secrets(self.window.text, self.words)] = 0
         at_pause = spans.pauses(self.window.text, self.words)
         return spans.likeliest(inside, self.flags[:, BEGINS], at_pause)
 
@@ -67,7 +69,8 @@ def tag(
     turns = [
         turn._replace(in_play=mark) for turn, mark in zip(before, marks, strict=True) if turn.text
     ]
-    turns.append(Turn(message.speaker, window.text, in_play))
+    # To the model, a mask makes all around it look like sample text.
+    turns.append(Turn(message.speaker, window.text.replace(MASK, " " * len(MASK)), in_play))
     encodings = [part.encoder.encode(turn.text) for turn in turns]
     *earlier, own = (len(encoding.ids) for encoding in encodings)
     counts = [*windows.shares(message, turns[:-1], earlier), own]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from lemon_agent.core.facts import Span, Speaker
@@ -50,6 +51,8 @@ def windows(message: Message) -> list[Window]:
 def context(message: Message, earlier: Sequence[Turn]) -> list[Turn]:
     """The ends of the latest turns, oldest first."""
     turns = list(earlier)
+    if turns and not turns[-1].in_play:  # what follows a role-play is not read in its light
+        turns = list(takewhile(lambda turn: not turn.in_play, reversed(turns)))[::-1]
     if message.in_reply_to:
         if turns and turns[-1].speaker != message.speaker:
             turns[-1] = turns[-1]._replace(text=message.in_reply_to)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import lemon_ui
+from lemon_agent.generator import load_generator
 from lemon_ui import views
 from lemon_ui.bot import Bot
 from lemon_ui.conversation import Conversation
@@ -85,10 +86,8 @@ def test_the_memory_may_be_a_lemon_serve(tmp_path, monkeypatch):
 
 
 def test_a_local_model_that_runs_out_of_tokens_is_said_to(visit, monkeypatch):
-    class Brief(ScriptedModel):
-        max_new_tokens: int = 4
-
-    talk(visit, "Tell me about Rome.", Brief(replies=["Rome "]), monkeypatch)
+    brief = load_generator("lemon-135m").model_copy(update={"max_new_tokens": 2})
+    talk(visit, "Tell me about Rome.", brief, monkeypatch)
     assert "Cut off:</b> The model reached its limit" in views.chat(
         visit.bot, visit.tab.conversation
     )
