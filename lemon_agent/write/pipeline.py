@@ -22,7 +22,7 @@ from lemon_agent.core.rows import FactRow, Owner, PassageRow, Receipt, conversat
 from lemon_agent.core.shelf import Shelf
 from lemon_agent.core.transcript import overlap
 from lemon_agent.models.parallel import ahead, offered
-from lemon_agent.settings import CONTEXT_MESSAGES, READ_AHEAD_BYTES
+from lemon_agent.settings import CONTEXT_MESSAGES, MAX_PLAY_PAUSE, READ_AHEAD_BYTES
 from lemon_agent.steps import Steps
 from lemon_agent.store.cache import Ledgers
 from lemon_agent.write import passages, secrets
@@ -84,6 +84,8 @@ class WritePipeline:
             superseded = ledger.transcript.superseded_by(receipt)
             before = ledger.transcript.before((superseded or [receipt])[0])
             turns = list(islice(before, CONTEXT_MESSAGES))[::-1]
+            if turns and turns[-1].in_play and receipt.said_at - turns[-1].said_at > MAX_PLAY_PAUSE:
+                turns = []
             earlier = [_turn(ledger, turn) for turn in turns]
             answers_withheld = ledger.transcript.answers_withheld(receipt)
 
