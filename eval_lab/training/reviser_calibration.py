@@ -11,7 +11,7 @@ from eval_lab.training.config import Screen
 from eval_lab.training.reviser_pairs import Pair
 
 _THRESHOLDS = np.arange(0.5, 0.99, 0.01).round(2).tolist()
-# A merge keeps no history, and a full memory offers far more near misses than validation pairs do.
+# A merge hides one wording, and a full memory offers far more near misses than validation pairs do.
 _SURE_DUPLICATE = 0.85
 
 

@@ -13,6 +13,7 @@ from lemon_agent.core.shelf import Shelf
 
 # Without a conversation's id, a silence this long starts a new one.
 MAX_SILENCE = timedelta(hours=3)
+MAX_PLAY_PAUSE = timedelta(days=1)  # people leave a role-play without a word
 _MIN_REMAINDER_BYTES = 8
 _TURNS_ANSWERED = 8  # the furthest that a reply is taken to reach back
 

@@ -20,9 +20,9 @@ from lemon_agent.core.ledger import Ledger
 from lemon_agent.core.messages import Message, Passage
 from lemon_agent.core.rows import FactRow, Owner, PassageRow, Receipt, conversation_key, digest
 from lemon_agent.core.shelf import Shelf
-from lemon_agent.core.transcript import overlap
+from lemon_agent.core.transcript import MAX_PLAY_PAUSE, overlap
 from lemon_agent.models.parallel import ahead, offered
-from lemon_agent.settings import CONTEXT_MESSAGES, MAX_PLAY_PAUSE, READ_AHEAD_BYTES
+from lemon_agent.settings import CONTEXT_MESSAGES, READ_AHEAD_BYTES
 from lemon_agent.steps import Steps
 from lemon_agent.store.cache import Ledgers
 from lemon_agent.write import passages, secrets

@@ -58,9 +58,8 @@ def pauses(text: str, found: Sequence[Word]) -> Array:
 
 def beside_secrets(text: str, found: Sequence[Word]) -> Array:
     """For each word, whether its clause holds a masked secret."""
-    masked = (
-        [c for c in clauses.split(text) if MASK in text[c.start : c.end]] if MASK in text else []
-    )
+    split = clauses.split(text) if MASK in text else []
+    masked = [clause for clause in split if MASK in text[clause.start : clause.end]]
     return np.array([any(c.start <= word.start < c.end for c in masked) for word in found])
 
 

@@ -75,6 +75,14 @@ def test_a_role_play_ends_with_its_conversation(memory):
     assert texts(memory) == ["I'm a wool merchant."]
 
 
+@pytest.mark.parametrize(("hours", "stored"), [(10, []), (30, ["I'm a wool merchant."])])
+def test_a_role_play_that_is_left_for_a_day_is_over(memory, hours, stored):
+    then, thread = datetime.now(UTC) - timedelta(hours=hours), {"conversation_id": "one"}
+    chat(memory, "Let's roleplay. You're a guard.", "B: Your trade?", at=then, **thread)
+    chat(memory, "I'm a wool merchant.", **thread)
+    assert texts(memory) == stored
+
+
 def test_a_companion_keeps_its_own_persona(memory):
     chat(memory, "Where did you grow up?", "B: I grew up in Lisbon.")
     assert texts(memory, speaker="bot") == ["I grew up in Lisbon."]
