@@ -51,7 +51,8 @@ class Stopper:
 
     def rest(self) -> ChatGenerationChunk:
         ending = {"finish_reason": self.finish_reason}
-        return ChatGenerationChunk(message=AIMessageChunk(self._held, response_metadata=ending))
+        chunk = AIMessageChunk(content=self._held, response_metadata=ending)
+        return ChatGenerationChunk(message=chunk)
 
 
 class StreamingModel(BaseChatModel):

@@ -83,7 +83,8 @@ class Requests:
             if row.id in ledger.facts:
                 erasure.forget_fact(ledger, revision.spokesman(ledger, row).id, echoes)
                 gone.append(row.fact)
-        is_named, is_echo = echoes([named.wording]), echoes(r.wording for r in [*facts, *passages])
+        is_named = echoes([named.wording])
+        is_echo = echoes([row.wording for row in facts] + [row.wording for row in passages])
         for passage in loose:
             is_alike = cosines.get(passage, 0) >= _SAME_WORDS or is_echo(passage.wording)
             gives_away = passage in passages or (is_alike and is_named(passage.wording))
