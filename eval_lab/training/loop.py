@@ -36,6 +36,11 @@ def by_size(examples: Sequence[T], size: Callable[[T], int], batch_size: int) ->
     return [ordered[start : start + batch_size] for start in range(0, len(ordered), batch_size)]
 
 
+def some(examples: Sequence[T], count: int, rng: random.Random) -> list[T]:
+    """As many as there are, up to `count`."""
+    return rng.sample(examples, min(len(examples), count))
+
+
 def rate_factor(step: int, steps: int) -> float:
     """A short linear warm-up, then a linear decay. Steps count from 1."""
     share = step / (steps + 1)

@@ -16,6 +16,7 @@ from eval_lab.datasets.labelled import Message, Revision
 from eval_lab.seam.memory import ACTS, KEEP, Extractor, Speaker, clauses, load_parts
 from eval_lab.training import reader_patterns
 from eval_lab.training.config import Mixture, ReaderConfig
+from eval_lab.training.loop import some
 from eval_lab.training.roughen import roughened, tidied
 
 Run = list[Turn]
@@ -58,9 +59,6 @@ class ReaderData:
     def draw(self, mixture: Mixture, rng: random.Random) -> list[Run]:
         """One epoch."""
 
-        def some(runs: list[Run], count: int) -> list[Run]:
-            return rng.sample(runs, min(len(runs), count))
-
         def retyped(run: Run) -> Run:
             if rng.random() >= mixture.roughened:
                 return run
@@ -79,12 +77,14 @@ class ReaderData:
             rng.choices([*self.grammars.values()], shares, k=mixture.scenes) if shares else []
         )
         scenes = [reader_patterns.scene(grammar, rng) for grammar in languages]
-        single = some(self.messages, mixture.messages) + some(self.statements, mixture.statements)
+        single = some(self.messages, mixture.messages, rng) + some(
+            self.statements, mixture.statements, rng
+        )
         single += self.errands * mixture.errands
-        single += some(self.ordinary, mixture.ordinary)
+        single += some(self.ordinary, mixture.ordinary, rng)
         rng.shuffle(single)
         ours = [*map(retyped, whole + scenes), *_chained(map(retyped, single), rng)]
-        return ours + some(self.chats, mixture.chats)
+        return ours + some(self.chats, mixture.chats, rng)
 
     def validation(self) -> list[Run]:
         sittings = [c.turns for history in self.held_histories for c in history.conversations]
@@ -115,7 +115,7 @@ def gather(config: ReaderConfig, root: Path) -> ReaderData:
         [from_message(message) for message in ours],
         [from_message(message) for message in errands],
         [run for row in revisions for run in _statements(row)],
-        _taught(rng.sample(chats, min(len(chats), config.chats)), rng),
+        _taught(some(chats, config.chats, rng), rng),
         _requests(asked) + _talk(talk, rng),
         reader_patterns.grammars(lives, ours),
         held_lives,

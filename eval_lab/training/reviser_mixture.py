@@ -3,11 +3,11 @@
 import random
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import TypeVar
 
 from eval_lab.seam.memory import REVISION_CANDIDATES, Relation
 from eval_lab.training import reviser_histories, reviser_requests
 from eval_lab.training.config import Lived, ReviserConfig
+from eval_lab.training.loop import some
 from eval_lab.training.reviser_data import ReviserData
 from eval_lab.training.reviser_pairs import (
     Embed,
@@ -19,8 +19,6 @@ from eval_lab.training.reviser_pairs import (
     written,
 )
 from eval_lab.training.roughen import roughened_text
-
-T = TypeVar("T")
 
 _MAY_BE_DUPLICATE = 0.75
 # In a large memory every fact has close neighbours, and in a small one the nearest are far.
@@ -60,9 +58,9 @@ class Mixture:
         for history in self._data.histories * lived.repeats:
             pairs += reviser_requests.asked(history, rng)
         pairs += self._invented.draw(lived.requests, rng)
-        pairs += reviser_requests.reworded(_some(self._data.passes[0], lived.requests, rng), rng)
-        pairs += _some(self.near_misses, lived.independent, rng)
-        pairs += _some(self.remarks, config.remarks_per_epoch, rng)
+        pairs += reviser_requests.reworded(some(self._data.passes[0], lived.requests, rng), rng)
+        pairs += some(self.near_misses, lived.independent, rng)
+        pairs += some(self.remarks, config.remarks_per_epoch, rng)
         return [
             Pair(roughened_text(pair.earlier, rng), roughened_text(pair.later, rng), pair.relation)
             if rng.random() < lived.roughened
@@ -78,7 +76,7 @@ class Mixture:
         rows = passes[number] + rng.sample(earlier, round(more.replay * len(earlier)))
         pairs = self._with_personas(varied(rows, rng), rng)
         if half := more.remarks_per_epoch // 2:
-            pairs += hardest_first()[:half] + _some(hardest_first()[half:], half, rng)
+            pairs += hardest_first()[:half] + some(hardest_first()[half:], half, rng)
         return pairs
 
     def neighbours(self, count: int, rng: random.Random) -> list[Pair]:
@@ -86,9 +84,9 @@ class Mixture:
         pairs: list[Pair] = []
         while len(pairs) < count:
             [size] = rng.choices(_MEMORY_SIZES, [1 / size for size in _MEMORY_SIZES])
-            memory = _some(self._known, size, rng)
+            memory = some(self._known, size, rng)
             pairs += neighbours(memory, self._subjects, REVISION_CANDIDATES)
-        return _some(pairs, count, rng)
+        return some(pairs, count, rng)
 
     def validation(self) -> list[Pair]:
         apart = candidates([pair for pair in self._held_pairs if not pair.relation], self._subjects)
@@ -115,7 +113,7 @@ class Mixture:
         return self._compatible(self._data.personas)
 
     def _with_personas(self, pairs: list[Pair], rng: random.Random) -> list[Pair]:
-        return pairs + _some(self._personas, min(self._config.msc_per_epoch, len(pairs) // 10), rng)
+        return pairs + some(self._personas, min(self._config.msc_per_epoch, len(pairs) // 10), rng)
 
     def _compatible(self, groups: Iterable[Sequence[str]]) -> list[Pair]:
         close = [pair for group in groups for pair in neighbours(group, self._subjects, 2)]
@@ -124,7 +122,3 @@ class Mixture:
             for pair, cosine in zip(close, cosines(close, self._vectors), strict=True)
             if cosine <= _MAY_BE_DUPLICATE
         ]
-
-
-def _some(items: list[T], count: int, rng: random.Random) -> list[T]:
-    return rng.sample(items, min(len(items), count))
