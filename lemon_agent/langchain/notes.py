@@ -46,4 +46,5 @@ def with_recall(message: AnyMessage, recall: Recall, block: str) -> AnyMessage:
 
 def _holds_results(message: AnyMessage) -> bool:
     """Providers want tool results first in their message."""
-    return any(isinstance(b, dict) and b.get("type") in _RESULT_BLOCKS for b in message.content)
+    blocks = message.content if isinstance(message.content, list) else []
+    return any(isinstance(b, dict) and b.get("type") in _RESULT_BLOCKS for b in blocks)

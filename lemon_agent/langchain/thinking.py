@@ -15,28 +15,29 @@ _STAMP = "lemon_prompt"  # in a reply's `response_metadata`: a digest of the mes
 
 def stamp(replies: Sequence[BaseMessage], prompt: str) -> None:
     for reply in replies:
-        if any(map(_is_signed, reply.content)):
+        if _has_signed(reply):
             reply.response_metadata[_STAMP] = prompt
 
 
 def without_stale(messages: Sequence[AnyMessage], start: int, prompt: str) -> list[AnyMessage]:
     """`messages` with only the thinking that was done after `start`, under this very `prompt`."""
     for index, message in enumerate(messages[start:], start):
-        if (
-            any(map(_is_signed, message.content))
-            and message.response_metadata.get(_STAMP) != prompt
-        ):
+        if _has_signed(message) and message.response_metadata.get(_STAMP) != prompt:
             start = index + 1
     return [*filter(None, map(_unsigned, messages[:start])), *messages[start:]]
 
 
 def _unsigned(message: AnyMessage) -> AnyMessage | None:
-    if not isinstance(message, AIMessage) or not any(map(_is_signed, message.content)):
+    if not isinstance(message, AIMessage) or not _has_signed(message):
         return message
     content = [block for block in message.content if not _is_signed(block)]
     return (
         message.model_copy(update={"content": content}) if content or message.tool_calls else None
     )
+
+
+def _has_signed(message: BaseMessage) -> bool:
+    return isinstance(message.content, list) and any(map(_is_signed, message.content))
 
 
 def _is_signed(block: Any) -> bool:

@@ -12,11 +12,12 @@ from anthropic import BadRequestError
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_anthropic import ChatAnthropic
+from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from lemon_agent.core.rows import digest
-from lemon_agent.langchain import memory_tools
+from lemon_agent.langchain import memory_tools, notes, thinking
 from tests.agents import ANA, build, everything, lookup
 from tests.servers import serving
 
@@ -134,3 +135,16 @@ def test_a_resumed_run_keeps_the_rule(memory, claude, has_changed, kept):
     agent.invoke(Command(resume={"decisions": [{"type": "approve"}]}), ANA)
     assert list(map(thoughts, requests)) == kept
     assert ("welder" in str(requests[-1])) != has_changed
+
+
+def test_plain_text_is_not_searched_for_blocks_letter_by_letter():
+    class Text(str):
+        def __iter__(self):
+            pytest.fail("a long history would be walked at every call of the model")
+
+    messages = [AIMessage("Hello."), HumanMessage("Hi."), AIMessage("Well?")]
+    for message in messages:
+        message.content = Text(message.content)
+    thinking.stamp(messages, "prompt")
+    assert notes.carrier(messages) == 1
+    assert thinking.without_stale(messages, 1, "prompt") == messages
