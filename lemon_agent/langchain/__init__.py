@@ -3,8 +3,8 @@
 from lemon_agent.langchain.components import CPMReranker, PersonaExtractor
 from lemon_agent.langchain.middleware import PersonaMemoryMiddleware
 from lemon_agent.langchain.retriever import PersonaRetriever
-from lemon_agent.langchain.run import Turn
 from lemon_agent.langchain.tools import memory_tools
+from lemon_agent.live.run import Turn
 
 __all__ = [
     "CPMReranker",

@@ -8,10 +8,11 @@ from langchain_core.runnables import ensure_config
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 
 from lemon_agent.core.messages import Message
-from lemon_agent.formats.resent import last_turn
-from lemon_agent.formats.thread import Place
 from lemon_agent.langchain.history import spoken
-from lemon_agent.langchain.identity import Mode, strictest
+from lemon_agent.langchain.identity import strictest
+from lemon_agent.live.resent import last_turn
+from lemon_agent.live.run import Mode
+from lemon_agent.live.thread import Place
 
 
 class Marks(TypedDict):

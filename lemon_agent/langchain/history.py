@@ -8,8 +8,8 @@ from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
 from lemon_agent.core.messages import Message
 from lemon_agent.formats.message import parse, text_of, without_reasoning
-from lemon_agent.formats.resent import last_turn
 from lemon_agent.langchain.identity import graph_path
+from lemon_agent.live.resent import last_turn
 
 _SENTENCE_ENDS = tuple(".!?。！？")
 

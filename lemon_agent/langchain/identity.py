@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any
 
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langgraph.runtime import get_runtime
 
 from lemon_agent.core.arguments import Id, check
+from lemon_agent.live.run import Mode
 
-Mode = Literal["off", "read", "on"]
 _MODES: tuple[Mode, ...] = ("off", "read", "on")
 
 

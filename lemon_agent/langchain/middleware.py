@@ -14,12 +14,12 @@ from langgraph.types import Command
 
 from lemon_agent.core.arguments import Id, check
 from lemon_agent.core.rows import digest
-from lemon_agent.formats.thread import Thread
 from lemon_agent.langchain import checkpoints, history, identity, thinking
 from lemon_agent.langchain.checkpoints import Marks
-from lemon_agent.langchain.interface import Memory
 from lemon_agent.langchain.notes import carrier, with_recall
-from lemon_agent.langchain.run import Run, Turn
+from lemon_agent.live.interface import Memory
+from lemon_agent.live.run import Mode, Run, Turn
+from lemon_agent.live.thread import Thread
 
 _Finish = Callable[[ModelResponse[Any]], ExtendedModelResponse[Any]]
 
@@ -140,7 +140,7 @@ class PersonaMemoryMiddleware(AgentMiddleware[_State, Any]):
         return request.override(messages=messages), finish
 
 
-def _mode() -> identity.Mode:
+def _mode() -> Mode:
     return identity.strictest(identity.current_mode(), "read" if identity.is_delegated() else "on")
 
 

@@ -11,7 +11,7 @@ from langchain_core.runnables import RunnableConfig
 from lemon_agent.core.facts import ScoredFact, unpunctuated
 from lemon_agent.core.messages import Passage
 from lemon_agent.langchain.identity import current_mode, current_user
-from lemon_agent.langchain.interface import Memory
+from lemon_agent.live.interface import Memory
 
 
 class PersonaRetriever(BaseRetriever):

@@ -11,8 +11,8 @@ from lemon_agent.core.facts import Fact
 from lemon_agent.core.messages import Passage
 from lemon_agent.errors import LemonError
 from lemon_agent.langchain.identity import current_mode, current_user
-from lemon_agent.langchain.interface import Memory
 from lemon_agent.langchain.retriever import matches
+from lemon_agent.live.interface import Memory
 from lemon_agent.read.prompt import describe
 from lemon_agent.write.secrets import mask
 

@@ -10,8 +10,8 @@ from weakref import WeakKeyDictionary
 
 from lemon_agent.core.messages import Message
 from lemon_agent.core.rows import digest
-from lemon_agent.formats.resent import last_turn, words
-from lemon_agent.formats.thread import Thread
+from lemon_agent.live.resent import last_turn, words
+from lemon_agent.live.thread import Thread
 
 RETRY_SECONDS = 600
 

@@ -2,15 +2,15 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated
 from urllib.parse import unquote
 
 import httpx
 from fastapi import APIRouter, Header, Request, Response
 
 from lemon_agent.core.arguments import Id, check
-from lemon_agent.formats.thread import Thread
-from lemon_agent.langchain.run import Run, Turn
+from lemon_agent.live.run import Mode, Run, Turn
+from lemon_agent.live.thread import Thread
 from lemon_agent.server.completions import ChatRequest, Reply
 from lemon_agent.server.gate import admit, key_holder
 from lemon_agent.server.naming import named
@@ -39,7 +39,7 @@ def proxy_routes(service: Service, upstream: Upstream) -> APIRouter:
     async def chat_completions(
         request: Request,
         lemon_conversation_id: Annotated[Id | None, Header()] = None,
-        lemon_memory: Annotated[Literal["on", "read", "off"], Header()] = "on",
+        lemon_memory: Annotated[Mode, Header()] = "on",
     ) -> Response:
         """The upstream's, with the memory of the request's `user`, or of the key's."""
         chat = ChatRequest.read(await request.body())

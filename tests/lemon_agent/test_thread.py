@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from lemon_agent.core.messages import Message
-from lemon_agent.formats.thread import Thread, hear
+from lemon_agent.live.thread import Thread, hear
 
 EXAMPLES = (["Welcome!"], ["2+2?", "4"])
 

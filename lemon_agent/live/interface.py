@@ -1,4 +1,4 @@
-"""What the components need of a memory."""
+"""What a run, a tool or a retriever needs of a memory."""
 
 from collections.abc import Callable
 from typing import Protocol, runtime_checkable

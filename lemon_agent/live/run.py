@@ -1,23 +1,25 @@
-"""What the memory does in one run of an agent."""
+"""What the memory does in one run of an agent, or one request to the proxy."""
 
 import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from lemon_agent.core.arguments import MAX_MESSAGE_CHARS
 from lemon_agent.core.facts import Change
 from lemon_agent.core.messages import Message
 from lemon_agent.core.rows import digest
 from lemon_agent.errors import LemonError
-from lemon_agent.formats.resent import last_turn
-from lemon_agent.formats.thread import Exchange, Place, Thread, hear
-from lemon_agent.langchain.identity import Mode
-from lemon_agent.langchain.interface import Memory
+from lemon_agent.live.interface import Memory
+from lemon_agent.live.resent import last_turn
+from lemon_agent.live.thread import Exchange, Place, Thread, hear
 from lemon_agent.read.recall import Recall
 
 logger = logging.getLogger("lemon_agent")
+
+Mode = Literal["on", "read", "off"]
 
 
 @dataclass

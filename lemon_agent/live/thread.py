@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary
 from lemon_agent.core.facts import Change
 from lemon_agent.core.messages import Message
 from lemon_agent.core.rows import digest
-from lemon_agent.formats.resent import Resent, last_turn, words
+from lemon_agent.live.resent import Resent, last_turn, words
 
 MAX_THREADS = 2_000  # an idle thread that drops out is taken up again at its next request
 _QUERY_CHARS, _LOOKUP_PASSAGES = 1_000, 100
