@@ -34,6 +34,7 @@ from lemon_agent.core.shelf import Shelf
 from lemon_agent.errors import StoreError
 from lemon_agent.formats import archive, chatlog, mem0
 from lemon_agent.formats.jsonfile import StrPath
+from lemon_agent.formats.message import context_turns
 from lemon_agent.read import profile
 from lemon_agent.read.pipeline import ReadPipeline
 from lemon_agent.read.pool import Scope
@@ -203,7 +204,7 @@ class PersonaMemory:
         self._begin_call()
         return self._read.recall(
             user_id,
-            chatlog.context_turns(context),
+            context_turns(context),
             k=self.settings.top_k if k is None else k,
             min_score=self.settings.min_score if min_score is None else min_score,
             at=at or now(),

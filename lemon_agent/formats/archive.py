@@ -18,7 +18,7 @@ from lemon_agent.errors import FileError
 from lemon_agent.formats.jsonfile import StrPath, at_line, read_values
 
 FORMAT = 2
-_TYPE = "lemon-agent archive"
+TYPE = "lemon-agent archive"
 
 
 @dataclass
@@ -73,7 +73,7 @@ class _Line(BaseModel):
 
 
 def write(path: StrPath, rows: Iterable[Row]) -> None:
-    lines = chain([{"type": _TYPE, "format": FORMAT}], (row.to_json() for row in rows))
+    lines = chain([{"type": TYPE, "format": FORMAT}], (row.to_json() for row in rows))
     write_text(path, (json.dumps(line, ensure_ascii=False) + "\n" for line in lines))
 
 
@@ -96,7 +96,7 @@ def read(path: StrPath) -> dict[str, Contents]:
     values = read_values(path)
     line, header = next(values, (1, None))
     with at_line(path, line):
-        if not isinstance(header, dict) or header.get("type") != _TYPE:
+        if not isinstance(header, dict) or header.get("type") != TYPE:
             raise ValueError("not a lemon-agent export; for a chat log, use ingest")
         if not isinstance(header["format"], int | float):
             raise ValueError("format must be a number")

@@ -10,10 +10,11 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from lemon_agent.core.arguments import EarlierText, Id, Metadata, Text, check, storable
+from lemon_agent.core.arguments import Id, Metadata, Text, check, storable
 from lemon_agent.core.messages import Message
 from lemon_agent.core.rows import digest
 from lemon_agent.errors import FileError
+from lemon_agent.formats import archive
 from lemon_agent.formats.chain import as_written, next_id
 from lemon_agent.formats.fields import Fields
 from lemon_agent.formats.jsonfile import Item, StrPath, read_items
@@ -183,17 +184,6 @@ def conversations(log: StrPath | Iterable[Any]) -> list[list[Message]]:
     return ChatLog(log).conversations()
 
 
-def context_turns(context: object) -> list[str]:
-    """The texts of a message or a list of them."""
-    listed = context if isinstance(context, list | tuple) else [context]
-    if not listed:
-        raise ValueError("context must hold at least one message")
-    turns = [message.text for message in map(parse, listed) if message]
-    # Earlier turns are only glanced at, so a long one is no reason to refuse the latest.
-    earlier = [check(EarlierText, "context", turn) for turn in turns[:-1]]
-    return [*earlier, *(check(Text, "context", turn) for turn in turns[-1:])]
-
-
 def _items(source: StrPath | Iterable[Any]) -> Iterable[Item]:
     if isinstance(source, str | os.PathLike):
         return read_items(source, zipped="conversations*.json")
@@ -206,7 +196,7 @@ def _parsed(raw: Any) -> tuple[Message | None, Fields]:
     if not isinstance(raw, Mapping):
         known = {key: getattr(raw, key, None) for key in ("content", "id", "name")}
         return parse(raw), Fields({"role": speaker_of(raw) or "system", **known})
-    if raw.get("type") == "lemon-agent archive" or ("memory" in raw and "role" not in raw):
+    if raw.get("type") == archive.TYPE or ("memory" in raw and "role" not in raw):
         raise ValueError("this is an exported memory, not a chat log; use import or load")
     fields = Fields(raw)
     return parse(fields.folded), fields

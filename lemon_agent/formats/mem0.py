@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from lemon_agent.core.arguments import FactText, Id, Metadata, Moment, check
-from lemon_agent.core.facts import Statement
+from lemon_agent.core.facts import NEVER, Statement
 from lemon_agent.core.messages import Message
-from lemon_agent.core.rows import NEVER, digest
+from lemon_agent.core.rows import digest
 from lemon_agent.errors import FileError
 from lemon_agent.formats.fields import Fields
 from lemon_agent.formats.jsonfile import Item, StrPath, read_items

@@ -6,6 +6,7 @@ from functools import reduce
 from itertools import groupby
 from typing import Any
 
+from lemon_agent.core.arguments import EarlierText, Text, check
 from lemon_agent.core.facts import Speaker
 from lemon_agent.core.messages import Message
 
@@ -60,6 +61,17 @@ def parse(raw: Any) -> Message | None:
         return None
     given_id, name = fields.get("id", fields.get("message_id")), fields.get("name")
     return Message(speaker, text, id=_label(given_id), name=_label(name))
+
+
+def context_turns(context: object) -> list[str]:
+    """The texts of a message or a list of them."""
+    listed = context if isinstance(context, list | tuple) else [context]
+    if not listed:
+        raise ValueError("context must hold at least one message")
+    turns = [message.text for message in map(parse, listed) if message]
+    # Earlier turns are only glanced at, so a long one is no reason to refuse the latest.
+    earlier = [check(EarlierText, "context", turn) for turn in turns[:-1]]
+    return [*earlier, *(check(Text, "context", turn) for turn in turns[-1:])]
 
 
 def speaker_of(raw: Any) -> Speaker | None:

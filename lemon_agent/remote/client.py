@@ -17,7 +17,7 @@ from lemon_agent.core.messages import Message
 from lemon_agent.errors import FileError, StoreError
 from lemon_agent.formats import archive, chatlog
 from lemon_agent.formats.jsonfile import StrPath
-from lemon_agent.formats.message import parse
+from lemon_agent.formats.message import context_turns, parse
 from lemon_agent.memory import PersonaMemory
 from lemon_agent.remote import failures, keys, routes
 from lemon_agent.remote.addresses import CONNECT_SECONDS, is_local, server_url
@@ -229,7 +229,7 @@ def _as_json(body: object) -> dict[str, Any]:
 
 def _plain_context(context: str | Sequence[Any]) -> list[Any]:
     """Only the words are sent, whatever kind of message holds them."""
-    chatlog.context_turns(context)  # for its errors
+    context_turns(context)  # for its errors
     said = filter(None, map(parse, context if isinstance(context, list | tuple) else [context]))
     return [{"role": m.speaker, "content": m.text[-MAX_MESSAGE_CHARS:]} for m in said] or [""]
 

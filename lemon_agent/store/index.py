@@ -48,9 +48,7 @@ class BacklogIndex:
 
     def _open(self, owner: str) -> Any:
         return self._chroma.collection(
-            _name(owner),
-            {"lemon_format": FORMAT, INDEXED_BELOW: 0},
-            {"hnsw": _HNSW},
+            _name(owner), {"lemon_format": FORMAT, INDEXED_BELOW: 0}, {"hnsw": _HNSW}
         )
 
 
