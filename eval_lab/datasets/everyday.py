@@ -6,6 +6,7 @@ OASST (Köpf et al. 2023), CPED (Chen et al. 2022), Self-Instruct (Wang et al. 2
 
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from eval_lab.datasets import cped
 from eval_lab.datasets.dialogue import Dialogue, Turn
@@ -18,12 +19,16 @@ _TASKS = {
 }
 
 
+def oasst_rows(root: Path) -> list[dict[str, Any]]:
+    [path] = locate(root, None, "oasst/en-validation.jsonl")
+    return parse_each(path, dict)
+
+
 def oasst(root: Path, split: str) -> list[Dialogue]:
     """Each tree's messages, in the order of the file."""
-    [path] = locate(root, None, "oasst/en-validation.jsonl")
     roots: dict[str, str] = {}
     trees: dict[str, list[Turn]] = defaultdict(list)
-    for row in parse_each(path, dict):
+    for row in oasst_rows(root):
         tree = roots[row["message_id"]] = roots.get(row["parent_id"], row["message_id"])
         trees[tree].append(Turn("user" if row["role"] == "prompter" else "bot", row["text"]))
     return _half([Dialogue(*tree) for tree in trees.items()], split)
@@ -47,9 +52,8 @@ def tasks(root: Path, split: str) -> list[Dialogue]:
 
 
 def _half(dialogues: list[Dialogue], split: str) -> list[Dialogue]:
-    return hold_out(dialogues, lambda dialogue: f"half of {dialogue.id[::-1]}", 0.5)[
-        split == "test"
-    ]
+    training, test = hold_out(dialogues, lambda dialogue: f"half of {dialogue.id[::-1]}", 0.5)
+    return test if split == "test" else training
 
 
 SETS = {"oasst": oasst, "cped": television, "tasks": tasks}

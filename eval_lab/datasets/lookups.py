@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from eval_lab.datasets.files import locate, parse_each
+from eval_lab.datasets.everyday import oasst_rows
 from eval_lab.datasets.labelled import BUILT_IN
 
 _FOLDER = BUILT_IN / "lookups"
@@ -39,8 +39,7 @@ def about_msc() -> dict[str, list[AboutFriends]]:
 
 
 def about_oasst(root: Path) -> list[AboutReply]:
-    [path] = locate(root, "oasst", "oasst/en-validation.jsonl")
-    rows = {row["message_id"][:8]: row for row in parse_each(path, dict)}
+    rows = {row["message_id"][:8]: row for row in oasst_rows(root)}
     found = []
     for line in _lines("train-oasst.txt"):
         label, _, text = line.partition(": ")

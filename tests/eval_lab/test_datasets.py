@@ -8,7 +8,7 @@ from http.server import SimpleHTTPRequestHandler
 import pytest
 
 from eval_lab.cli import main
-from eval_lab.datasets import download, dulemon, labelled, msc, requests
+from eval_lab.datasets import download, dulemon, labelled, lookups, msc, requests
 from eval_lab.datasets.files import normalised
 from lemon_agent import LemonError
 from tests.servers import serving
@@ -77,6 +77,12 @@ def test_a_missing_or_damaged_file_is_named(tmp_path, capsys, content, cause):
     assert main(["data", "stats", "dulemon/both/dev", "--data", str(tmp_path)]) == 1
     error = capsys.readouterr().err
     assert str(path) in error and cause in error
+
+
+def test_a_missing_set_that_has_no_download_is_not_sent_to_the_downloader(tmp_path):
+    assert "oasst" not in download.SOURCES
+    with pytest.raises(LemonError, match="is missing; put it there"):
+        lookups.about_oasst(tmp_path)
 
 
 def test_downloads_unpack_into_the_layout_that_readers_expect(data, tmp_path):
