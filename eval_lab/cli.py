@@ -6,22 +6,14 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic import PositiveInt
-
-from eval_lab.benchmarks.harness import Bench
-from eval_lab.benchmarks.registry import BENCHMARKS, ON_REQUEST
+from eval_lab.benchmarks.command import add_bench
 from eval_lab.datasets import download
 from eval_lab.datasets.dialogue import statistics
 from eval_lab.datasets.named import read_dialogues
 from eval_lab.rating.command import add_rate
 from eval_lab.report.command import add_report
 from eval_lab.seam.memory import PARTS
-from eval_lab.seam.plumbing import (
-    Count,
-    check,
-    needs_extra,
-    run,
-)
+from eval_lab.seam.plumbing import needs_extra, run
 from eval_lab.selfchat.command import add_selfchat
 from eval_lab.serving import add_export, add_serve
 from eval_lab.tables import markdown
@@ -78,61 +70,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     train.set_defaults(command=_train)
 
-    bench = commands.add_parser("bench", parents=[common], help="score weights beside baselines")
-    bench.add_argument(
-        "names",
-        nargs="+",
-        choices=["all", *BENCHMARKS, *ON_REQUEST],
-        help=f"`all` leaves out {', '.join(ON_REQUEST)}",
-    )
-    bench.add_argument("--weights", type=Path, metavar="DIR", help="default: the shipped ones")
-    bench.add_argument(
-        "--cases",
-        type=Path,
-        metavar="DIR",
-        help="also score histories.jsonl, extraction.jsonl, revision.jsonl and recall.jsonl there",
-    )
-    bench.add_argument("--no-baselines", action="store_true", help="score default settings alone")
-    bench.add_argument(
-        "--errors", type=Path, metavar="FILE", help="list what default settings got wrong"
-    )
-    bench.add_argument(
-        "--seconds", type=int, default=Bench.seconds, metavar="N", help="of `server` (default: 300)"
-    )
-    bench.add_argument(
-        "--checkout", type=Path, metavar="DIR", help="another lemon-agent, for `speed` to time too"
-    )
-    generator = bench.add_argument_group("generator and serving")
-    generator.add_argument(
-        "--models",
-        nargs="+",
-        default=Bench.generators,
-        metavar="MODEL",
-        help="trained generators, or untuned Hugging Face models (default: lemon-360m)",
-    )
-    generator.add_argument(
-        "--dialogues", default=Bench.dialogues, metavar="SET", help="default: msc/test"
-    )
-    generator.add_argument(
-        "--replies", type=int, default=Bench.replies, metavar="N", help="to score (default: 100)"
-    )
-    generator.add_argument("--url", help="a vLLM server that serves the first model")
-    qa = bench.add_argument_group("qa")
-    qa.add_argument("--model", metavar="SPEC", help="answers, as `lemon chat --model` names it")
-    qa.add_argument("--judge", metavar="SPEC", help="grades the answers")
-    qa.add_argument("--sets", nargs="+", choices=Bench.sets, default=Bench.sets)
-    qa.add_argument(
-        "--questions", type=int, metavar="N", help="a sample of each set (default: all)"
-    )
-    qa.add_argument(
-        "--out",
-        type=Path,
-        default=Bench.out,
-        metavar="DIR",
-        help="the logs; run again to resume (default: runs/qa)",
-    )
-    bench.set_defaults(command=_bench)
-
+    add_bench(commands.add_parser("bench", parents=[common], help="score weights beside baselines"))
     add_export(commands.add_parser("export", help="write a trained generator for vLLM"))
     add_serve(commands.add_parser("serve", help="start vLLM on an exported generator"))
 
@@ -166,28 +104,3 @@ def _train(args: argparse.Namespace) -> None:
     print(json.dumps(report, indent=2))
     loader = "load_generator(" if args.part == "generator" else "Settings(weights="
     print(f"Wrote the {args.part}. Load it with {loader}{str(args.out)!r}).")
-
-
-def _bench(args: argparse.Namespace) -> None:
-    bench = Bench(
-        args.data,
-        args.weights,
-        args.cases,
-        baselines=not args.no_baselines,
-        generators=args.models,
-        dialogues=args.dialogues,
-        replies=check(Count, "--replies", args.replies),
-        url=args.url,
-        seconds=check(PositiveInt, "--seconds", args.seconds),
-        checkout=args.checkout,
-        model=args.model,
-        judge=args.judge,
-        sets=args.sets,
-        questions=args.questions and check(Count, "--questions", args.questions),
-        out=args.out,
-    )
-    names = [name for given in args.names for name in (BENCHMARKS if given == "all" else [given])]
-    for name in dict.fromkeys(names):
-        print(markdown(name, (BENCHMARKS | ON_REQUEST)[name](bench)), end="\n\n", flush=True)
-        if args.errors:
-            bench.write_errors(args.errors)

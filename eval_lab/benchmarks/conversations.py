@@ -2,12 +2,10 @@
 
 import random
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from statistics import fmean
-from tempfile import TemporaryDirectory
 
 from eval_lab import metrics
 from eval_lab.benchmarks import keep_everything
@@ -16,7 +14,7 @@ from eval_lab.benchmarks.keep_everything import KeepEverything
 from eval_lab.datasets import everyday, locomo, longmemeval, memsim, realtalk
 from eval_lab.datasets.quiz import Question, Quiz
 from eval_lab.seam.memory import load_parts
-from lemon_agent import Passage, PersonaMemory, ScoredFact, Settings
+from lemon_agent import Passage, ScoredFact
 
 _WORDS, _RANKED = 200, 40
 _REQUESTS = 200
@@ -57,7 +55,7 @@ def unrelated_requests(bench: Bench) -> Table:
     """What a long history adds to requests that have nothing to do with it."""
     tally, tasks = Tally(), everyday.tasks(bench.data, "test")
     history = longmemeval.read(bench.data, verbatim=True)[0]
-    with scratch_memory(bench) as memory:
+    with bench.memory() as memory:
         memory.ingest(history.messages, user_id="ana")
         for task in random.Random(0).sample(tasks, min(_REQUESTS, len(tasks))):
             recall = memory.recall(task.turns[0].text, user_id="ana", at=history.questions[0].at)
@@ -70,16 +68,9 @@ def unrelated_requests(bench: Bench) -> Table:
     return tally.table(metrics.mean)
 
 
-@contextmanager
-def scratch_memory(bench: Bench) -> Iterator[PersonaMemory]:
-    settings = Settings(weights=bench.weights)
-    with TemporaryDirectory() as folder, PersonaMemory(folder, settings=settings) as memory:
-        yield memory
-
-
 def _evidence_within_words(bench: Bench, name: str, quizzes: Sequence[Quiz]) -> Table:
     tally = Tally()
-    with scratch_memory(bench) as memory:
+    with bench.memory() as memory:
         for user, quiz in numbered(quizzes, name):
             memory.ingest(quiz.messages, user_id=user)
             baseline = _baseline(bench, quiz) if bench.baselines else None
@@ -124,7 +115,7 @@ def _in_the_block(
         if not right:
             bench.mistake(system, f"{name}: {measure}", question=question.text, got=block)
 
-    with scratch_memory(bench) as memory:
+    with bench.memory() as memory:
         for user, quiz in numbered(quizzes, name):
             memory.ingest(quiz.messages, user_id=user)
             for question in quiz.questions:

@@ -1,7 +1,5 @@
 """The reader on public text that nobody wrote for it."""
 
-from dataclasses import replace
-
 from eval_lab import metrics
 from eval_lab.benchmarks.harness import OURS, Bench, Table, Tally, numbered
 from eval_lab.datasets import everyday, msc, realtalk, xpersona
@@ -40,9 +38,9 @@ def ordinary(bench: Bench) -> Table:
 def replacements(bench: Bench) -> Table:
     """REALTALK has no labels for these, so `--errors` lists every one for someone to read."""
     tally = Tally()
-    with replace(bench, baselines=False).memories() as memories:
+    with bench.memory() as memory:
         for user, quiz in numbered(realtalk.read(bench.data), "realtalk"):
-            for change in memories[OURS].ingest(quiz.messages, user_id=user):
+            for change in memory.ingest(quiz.messages, user_id=user):
                 tally.add(OURS, "REALTALK: facts that replace another", change.action == "replaced")
                 for old in change.previous if change.action == "replaced" else ():
                     bench.mistake(OURS, "replacement", old=wording(old), new=wording(change.fact))

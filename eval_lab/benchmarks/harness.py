@@ -47,6 +47,12 @@ class Bench:
         return {name: replace(settings, weights=self.weights) for name, settings in systems.items()}
 
     @contextmanager
+    def memory(self) -> Iterator[PersonaMemory]:
+        """Ours alone, on a scratch store."""
+        with replace(self, baselines=False).memories() as memories:
+            yield memories[OURS]
+
+    @contextmanager
     def memories(
         self, others: Mapping[str, Settings] | None = None
     ) -> Iterator[dict[str, PersonaMemory]]:

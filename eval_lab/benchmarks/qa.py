@@ -10,7 +10,6 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 
 from eval_lab import metrics
-from eval_lab.benchmarks.conversations import scratch_memory
 from eval_lab.benchmarks.harness import OURS, Bench, Table, Tally, numbered
 from eval_lab.datasets import locomo, longmemeval
 from eval_lab.datasets.quiz import Question, Quiz
@@ -107,7 +106,7 @@ def _answers(
             if (number, n) in sample
         }
         if unanswered := [key for key in asked if key not in log.rows]:
-            with scratch_memory(bench) as memory:
+            with bench.memory() as memory:
                 memory.ingest(quiz.messages, user_id=user)
                 for key in unanswered:
                     text, at = asked[key].text, asked[key].at

@@ -19,7 +19,7 @@ import numpy as np
 
 from eval_lab.benchmarks.harness import Bench, Figures
 from eval_lab.benchmarks.workload import Workload
-from lemon_agent import LemonError, PersonaMemory, Settings, connect
+from lemon_agent import LemonError, connect
 
 CLIENTS, USERS, LOG_MESSAGES, SAMPLES = 32, 1_000, 10_000, 5
 
@@ -77,11 +77,7 @@ def under_load(bench: Bench) -> Figures:
     texts = [turn.text for turn in messages]
     log = [{"role": turn.speaker, "content": turn.text} for turn in messages[-LOG_MESSAGES:]]
 
-    settings = Settings(weights=bench.weights)
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        PersonaMemory(folder, settings=settings) as memory,
-    ):
+    with bench.memory() as memory:
         memory.warm_up()
         direct = Load([memory] * CLIENTS, texts)
         direct_rate = direct.run(bench.seconds)

@@ -16,10 +16,7 @@ from pydantic import (
 )
 
 from eval_lab.configfile import Section
-from eval_lab.seam.plumbing import (
-    FactText,
-    check,
-)
+from eval_lab.seam.plumbing import FactText, check
 from eval_lab.selfchat.topics import TOPICS
 from lemon_agent import Settings
 

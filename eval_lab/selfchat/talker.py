@@ -18,10 +18,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 
 from eval_lab.seam.memory import best_first
-from eval_lab.seam.plumbing import (
-    ModelError,
-    storable,
-)
+from eval_lab.seam.plumbing import ModelError, storable
 from eval_lab.selfchat.config import System
 from eval_lab.selfchat.transcript import Recalled, Reply, Stored
 from lemon_agent import PersonaMemory
