@@ -7,7 +7,8 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from eval_lab.seam.plumbing import LemonError, ModelError, needs_extra
+from eval_lab.seam.plumbing import ModelError, needs_extra
+from lemon_agent import LemonError
 
 if TYPE_CHECKING:
     from eval_lab.seam.generator import Saved

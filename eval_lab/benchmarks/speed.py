@@ -21,7 +21,8 @@ from eval_lab.benchmarks.harness import OURS, Bench, Figures
 from eval_lab.benchmarks.workload import Workload
 from eval_lab.datasets import longmemeval
 from eval_lab.seam.memory import load_parts
-from eval_lab.seam.plumbing import FileError, LemonError, needs_extra
+from eval_lab.seam.plumbing import FileError, needs_extra
+from lemon_agent import LemonError
 
 FACTS, ROUNDS, TURNS_A_ROUND, LONG_RUN = 200, 3, 100, 1_000
 HISTORY, EXCHANGES = 5_000, 100

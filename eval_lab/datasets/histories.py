@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from eval_lab.datasets.labelled import BUILT_IN
+from eval_lab.datasets.labelled import files
 from eval_lab.seam.memory import ACTS, TOPICS, Speaker
 from eval_lab.seam.plumbing import at_line
 
@@ -88,8 +88,7 @@ class History:
 
 def read(sources: Sequence[str] = ("built-in",), split: str = "train") -> list[History]:
     """Each source is a file, or `built-in` for that split of our own histories."""
-    ours = sorted((BUILT_IN / "histories").glob(f"{split}-*.txt"))
-    paths = [path for name in sources for path in (ours if name == "built-in" else [Path(name)])]
+    paths = files(sources, f"histories/{split}-*.txt")
     return [history for path in paths for history in _histories(path)]
 
 

@@ -120,10 +120,15 @@ _FOLDERS = {
 }
 
 
+def files(sources: Sequence[str], built_in: str) -> list[Path]:
+    """Each source is a file, or `built-in` for our own that fit that pattern."""
+    ours = sorted(BUILT_IN.glob(built_in))
+    return [path for name in sources for path in (ours if name == "built-in" else [Path(name)])]
+
+
 def read(
     kind: type[RowT], sources: Sequence[str] = ("built-in",), split: str = "train"
 ) -> list[RowT]:
     """Each source is a JSON Lines file, or `built-in` for that split of our own data."""
-    ours = sorted((BUILT_IN / _FOLDERS[kind]).glob(f"{split}-*.jsonl"))
-    paths = [path for name in sources for path in (ours if name == "built-in" else [Path(name)])]
+    paths = files(sources, f"{_FOLDERS[kind]}/{split}-*.jsonl")
     return [row for path in paths for row in parse_each(path, kind.model_validate)]

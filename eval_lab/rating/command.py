@@ -6,7 +6,8 @@ import signal
 from collections import Counter
 from pathlib import Path
 
-from eval_lab.seam.plumbing import LemonError, needs_extra
+from eval_lab.seam.plumbing import needs_extra
+from lemon_agent import LemonError
 
 _HOST, _PORT = "127.0.0.1", 8080
 

@@ -1,8 +1,8 @@
 """The memory's types and steps, so that training and benchmarks run the very code that ships."""
 
-from lemon_agent.core.facts import Action, Fact, Span, Speaker, Statement, unpunctuated, wording
+from lemon_agent.core.facts import Action, Span, Speaker, Statement, unpunctuated, wording
 from lemon_agent.core.ledger import Ledger
-from lemon_agent.core.messages import Message, Passage, Voice
+from lemon_agent.core.messages import Message, Voice
 from lemon_agent.core.rows import (
     Array,
     FactRow,
@@ -13,7 +13,7 @@ from lemon_agent.core.rows import (
     digest,
     unowned_fact,
 )
-from lemon_agent.core.shelf import Shelf, highest
+from lemon_agent.core.shelf import Shelf
 from lemon_agent.core.transcript import overlap
 from lemon_agent.models.backbone import CHECKPOINT, GRAPH, SKETCH, TOKENIZER, Backbone
 from lemon_agent.models.encoder import OPENING_TOKENS, Encoder

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from eval_lab.seam.plumbing import LemonError, needs_extra
+from eval_lab.seam.plumbing import needs_extra
+from lemon_agent import LemonError
 
 SMOKE = Path(__file__).with_name("smoke.yaml")
 _MOST_WORKERS = 4  # by default: each holds its own copy of the models

@@ -1,1 +1,1 @@
-"""Trains the extractor, matcher and reviser, and exports them to ONNX."""
+"""Trains the parts of the memory and the generator, and writes their weights."""

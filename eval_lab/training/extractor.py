@@ -18,7 +18,7 @@ from eval_lab.training.clause_labels import UNKNOWN, Example, by_vote, from_mess
 from eval_lab.training.config import ExtractorConfig, Folders, Member, Refinement, Stage
 from eval_lab.training.export import staged_part
 from eval_lab.training.extractor_data import ExtractorData, gather
-from eval_lab.training.loop import Task, by_size, fit
+from eval_lab.training.loop import Task, by_size, fit, some
 from eval_lab.training.modules import PADDING, ClauseClassifier
 from eval_lab.training.trunk import Trunk, padded
 
@@ -36,7 +36,7 @@ class Learner:
 
     def train(self, name: str, stage: Stage, public: Sequence[Example], folders: Folders) -> None:
         def draw(rng: random.Random) -> list[Example]:
-            drawn = rng.sample(public, min(len(public), stage.public_per_epoch))
+            drawn = some(public, stage.public_per_epoch, rng)
             ours = self._data.with_asides(rng)
             if isinstance(stage, Refinement):
                 ours = self._data.refinement + rng.sample(ours, round(stage.replay * len(ours)))

@@ -11,6 +11,7 @@ from eval_lab.datasets.labelled import Message
 from eval_lab.seam.memory import last_question
 from eval_lab.training.clause_labels import Example, from_message, from_turn
 from eval_lab.training.config import ExtractorConfig
+from eval_lab.training.loop import some
 
 _VALIDATION_TURNS = 1_500
 
@@ -70,9 +71,9 @@ def gather(config: ExtractorConfig, root: Path) -> ExtractorData:
     return ExtractorData(
         [example for message in training for example in from_message(message)],
         [example for message in more for example in from_message(message)],
-        rng.sample(pool, min(len(pool), config.pool_size or len(pool))),
+        some(pool, config.pool_size or len(pool), rng),
         messages + more_held,
-        rng.sample(turns, min(len(turns), _VALIDATION_TURNS)),
+        some(turns, _VALIDATION_TURNS, rng),
         _requests(held_asked),
     )
 

@@ -13,7 +13,7 @@ from eval_lab.seam.memory import turn_segments
 from eval_lab.training import matcher_data
 from eval_lab.training.config import Folders, MatcherConfig
 from eval_lab.training.export import staged_part
-from eval_lab.training.loop import Task, by_size, fit
+from eval_lab.training.loop import Task, by_size, fit, some
 from eval_lab.training.matcher_calibration import calibrate
 from eval_lab.training.matcher_data import Example
 from eval_lab.training.modules import PADDING, ContextEncoder, VectorMap
@@ -104,7 +104,7 @@ def train(config: MatcherConfig, folders: Folders) -> dict[str, Any]:
     core = [example for group in training.values() for example in group]
 
     def draw(rng: random.Random) -> list[Example]:
-        drawn = rng.sample(chat, min(len(chat), config.msc_per_epoch))
+        drawn = some(chat, config.msc_per_epoch, rng)
         return [*(matcher_data.after_other_talk(example, core, rng) for example in core), *drawn]
 
     def report() -> str:
@@ -118,7 +118,7 @@ def train(config: MatcherConfig, folders: Folders) -> dict[str, Any]:
         def draw_more(rng: random.Random) -> list[Example]:
             earlier = draw(rng)
             replayed = rng.sample(earlier, round(refine.replay * len(earlier)))
-            drawn = rng.sample(summaries, min(len(summaries), refine.summaries_per_epoch))
+            drawn = some(summaries, refine.summaries_per_epoch, rng)
             return [*new, *replayed, *drawn]
 
         task = Task("matcher-refine", draw_more, learner.size, learner.loss, report)

@@ -13,6 +13,7 @@ from eval_lab.datasets import everyday, histories, lookups, requests
 from eval_lab.datasets.histories import History, Turn
 from eval_lab.datasets.labelled import Profile
 from eval_lab.seam.memory import Voice, dates, last_question
+from eval_lab.training.loop import some
 from eval_lab.training.scenes import Ask, Line, Place, Scene, Stated
 
 Exchange = Sequence[Line]
@@ -112,16 +113,16 @@ class Stage:
         """Its facts among other people's. The more there are, the more share a word by chance."""
         told = [text for other in others if other.lang == profile.lang for text in other.facts]
         told = [text for text in told if text not in profile.facts]
-        facts = [*profile.facts, *self.rng.sample(told, min(len(told), _CROWD))]
+        facts = [*profile.facts, *some(told, _CROWD, self.rng)]
         scene = self.profile("crowds", profile.model_copy(update={"facts": facts}), heard=False)
         return Scene(scene.lines, [ask._replace(key="".join(profile.facts)) for ask in scene.asks])
 
     def beginnings(self, scene: Scene) -> Iterator[Scene]:
         """New users. The best of a few rows is seldom a good one."""
         for _ in range(_BEGINNINGS):
-            asks = self.rng.sample(scene.asks, min(4, len(scene.asks)))
+            asks = some(scene.asks, 4, self.rng)
             needed = [line for need in asks[0].needs for line, _ in need]
-            others = self.rng.sample(scene.lines, min(len(scene.lines), self.rng.choice((1, 2, 4))))
+            others = some(scene.lines, self.rng.choice((1, 2, 4)), self.rng)
             lines = list(dict.fromkeys([*needed, *others]))
             met = [[need for need in ask.needs if need[0][0] in lines] for ask in asks]
             asks = [
@@ -147,7 +148,7 @@ class Stage:
 
     def filler(self, language: str, start: datetime, end: datetime, but: str = "?") -> list[Line]:
         talk = [exchange for user, exchange in self._talk[language] if user != but]
-        drawn = self.rng.sample(talk, min(len(talk), self.rng.choice(_FILLER_EXCHANGES)))
+        drawn = some(talk, self.rng.choice(_FILLER_EXCHANGES), self.rng)
         times = [self._between(start, end) for _ in drawn]
         return [
             replace(line, at=at) for at, lines in zip(times, drawn, strict=True) for line in lines
@@ -155,7 +156,7 @@ class Stage:
 
     def unrelated(self, language: str, key: str, at: datetime, count: int = 3) -> list[Ask]:
         tasks = self._tasks.get(language, [])
-        drawn = self.rng.sample(tasks, min(count, len(tasks)))
+        drawn = some(tasks, count, self.rng)
         return [Ask("requests", key or text, [text], at) for text in drawn]
 
     def _lines(self, history: History) -> tuple[list[Line], dict[int, Place]]:
@@ -197,7 +198,7 @@ class Stage:
         draw = self.rng.random()
         if draw < _AFTER_OTHER_TALK and len(ask.context) == 1:
             talk = self._talk["zh" if ask.context[0][0] >= "\u3400" else "en"]
-            drawn = self.rng.sample(talk, min(len(talk), self.rng.choice((1, 1, 2, 4, 7))))
+            drawn = some(talk, self.rng.choice((1, 1, 2, 4, 7)), self.rng)
             return ask._replace(
                 context=[*(line.text for _, pair in drawn for line in pair), *ask.context]
             )
@@ -213,7 +214,7 @@ class Stage:
         marks = [span for turn in history.turns() for _, span in turn.spans()]
         return [
             Ask("keywords", history.id, [mark.key], at, [[places[mark.id]]])
-            for mark in self.rng.sample(marks, min(2, len(marks)))
+            for mark in some(marks, 2, self.rng)
             if sum(mark.key in turn.text for turn in history.turns()) == 1
         ]
 

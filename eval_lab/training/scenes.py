@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 from eval_lab.seam.memory import (
     Array,
-    Fact,
     FactRow,
     Ledger,
-    Passage,
     PassageRow,
     Receipt,
     Said,
@@ -20,6 +18,7 @@ from eval_lab.seam.memory import (
     overlap,
     passages,
 )
+from lemon_agent import Fact, Passage
 
 USER, AGENT = "user", "agent"
 

@@ -48,6 +48,18 @@ def attention_bias(mask: Tensor) -> Tensor:
     return (mask[:, None, None, :].float() - 1) * 1e4
 
 
+def run_layers(
+    backbone: str, count: int | None, ids: Tensor, bias: Tensor, positions: Tensor | None = None
+) -> Tensor:
+    """The states after the first `count` layers, or after them all."""
+    model = load_backbone(backbone)[0].to(DEVICE)
+    words = model.get_input_embeddings()(ids)
+    states = model.embeddings(inputs_embeds=words, position_ids=positions)
+    for layer in model.encoder.layer[:count]:
+        states = layer(states, bias)
+    return states
+
+
 class Trunk:
     def __init__(self, backbone: str, layer: int | None, folder: Path) -> None:
         """With no `layer`, the whole backbone runs and gives only its sentence vector."""
@@ -67,18 +79,15 @@ class Trunk:
     def encode(self, texts: Iterable[str]) -> "Trunk":
         if not (missing := sorted(set(texts) - self._known.keys())):
             return self
-        model, tokenizer = load_backbone(self._backbone)
-        model.to(DEVICE)
+        _, tokenizer = load_backbone(self._backbone)
         jobs = sorted(
             zip(missing, tokenizer.encode_batch(missing), strict=True), key=lambda j: len(j[1])
         )
         for start in tqdm(range(0, len(jobs), _BATCH), desc="trunk", mininterval=2):
             batch = jobs[start : start + _BATCH]
             mask = padded([np.ones(len(tokens)) for _, tokens in batch])
-            words = model.get_input_embeddings()(padded([np.array(t.ids) for _, t in batch]))
-            states = model.embeddings(inputs_embeds=words)
-            for layer in model.encoder.layer[: self._layer]:
-                states = layer(states, attention_bias(mask))
+            ids = padded([np.array(tokens.ids) for _, tokens in batch])
+            states = run_layers(self._backbone, self._layer, ids, attention_bias(mask))
             if self._layer is None:
                 states = torch.nn.functional.normalize((states * mask[..., None]).sum(dim=1))
             for (text, tokens), row in zip(batch, states.half().cpu().numpy(), strict=True):
