@@ -1,12 +1,13 @@
 """Servers that tests start on loopback."""
 
+import json
 import socket
 import subprocess
 import sys
 import threading
 import time
 from contextlib import closing, contextmanager, suppress
-from http.server import ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import chromadb
@@ -50,6 +51,28 @@ class ChromaServer:
 
     def __exit__(self, *_):
         self.stop()
+
+
+class Handler(BaseHTTPRequestHandler):
+    """The base of every stand-in for another program's server."""
+
+    def received(self):
+        return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+
+    def begin(self, status, kind):
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.end_headers()
+
+    def send(self, status, kind, content):
+        self.begin(status, kind)
+        self.wfile.write(content)
+
+    def answer(self, status, body):
+        self.send(status, "application/json", json.dumps(body).encode())
+
+    def log_message(self, *_):
+        pass
 
 
 @contextmanager

@@ -1,13 +1,12 @@
 import io
 import json
 import re
-from http.server import BaseHTTPRequestHandler
 
 import pytest
 
 from lemon_agent.cli.main import main
 from tests.helpers import files_holding, lemon
-from tests.servers import free_port, serving
+from tests.servers import Handler, free_port, serving
 
 
 @pytest.fixture
@@ -135,28 +134,21 @@ def test_a_generator_that_cannot_be_downloaded(run):
     assert "Traceback" not in result.stderr
 
 
-class OpenAIStandIn(BaseHTTPRequestHandler):
+class OpenAIStandIn(Handler):
     def do_GET(self):
-        self.send(200, "application/json", json.dumps({"data": [{"id": "only"}]}))
+        self.answer(200, {"data": [{"id": "only"}]})
 
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        request = json.loads(self.received())
         if "fail" in request["messages"][-1]["content"]:
-            return self.send(400, "application/json", json.dumps({"error": {"message": "refused"}}))
+            return self.answer(400, {"error": {"message": "refused"}})
         deltas = [
             {"role": "assistant", "content": word}
             for word in ("From ", request["model"], "\x1b[2J")
         ]
         events = [json.dumps({"choices": [{"index": 0, "delta": delta}]}) for delta in deltas]
-        return self.send(
-            200, "text/event-stream", "".join(f"data: {e}\n\n" for e in [*events, "[DONE]"])
-        )
-
-    def send(self, status, kind, body):
-        self.send_response(status)
-        self.send_header("content-type", kind)
-        self.end_headers()
-        self.wfile.write(body.encode())
+        stream = "".join(f"data: {e}\n\n" for e in [*events, "[DONE]"])
+        return self.send(200, "text/event-stream", stream.encode())
 
 
 def test_chat_on_a_url_shows_what_the_memory_did(run):

@@ -6,12 +6,11 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler
 
 from playwright.sync_api import expect
 
 from tests.helpers import loopback_only
-from tests.servers import free_port
+from tests.servers import Handler, free_port
 
 expect.set_options(timeout=60_000)
 
@@ -27,7 +26,7 @@ sys.exit(main())
 def scripted_model():
     """An OpenAI-compatible model that answers with the user's latest words."""
 
-    class Model(BaseHTTPRequestHandler):
+    class Model(Handler):
         error, is_mute, ending = None, False, "stop"
         # Clear one to hold the model up.
         listed, begins, finishes = threading.Event(), threading.Event(), threading.Event()
@@ -41,19 +40,21 @@ def scripted_model():
 
         def do_GET(self):
             self.listed.wait()
-            self.answer({"data": [{"id": "scripted"}]})
+            if self.error:
+                return self.answer(400, {"error": self.error})
+            return self.answer(200, {"data": [{"id": "scripted"}]})
 
         def do_POST(self):
-            request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            request = json.loads(self.received())
             self.requests.append(request["messages"])
             if self.error:
-                return self.answer({})
+                return self.answer(400, {"error": self.error})
             self.begins.wait()
             with suppress(ConnectionError):  # the demo gave up
                 return self.stream(request["messages"][-1]["content"].split("</memory>\n\n")[-1])
 
         def stream(self, text):
-            self.start(200, "text/event-stream")
+            self.begin(200, "text/event-stream")
             # As code, which the memory does not take for the bot's own words.
             self.delta(f"```\n{text}\n```")
             self.finishes.wait()
@@ -61,22 +62,10 @@ def scripted_model():
             if self.ending:
                 self.wfile.write(b"data: [DONE]\n\n")
 
-        def answer(self, body):
-            self.start(400 if self.error else 200, "application/json")
-            self.wfile.write(json.dumps({"error": self.error} if self.error else body).encode())
-
-        def start(self, status, kind):
-            self.send_response(status)
-            self.send_header("content-type", kind)
-            self.end_headers()
-
         def delta(self, text, ending=None):
             delta = {"role": "assistant", "content": "" if self.is_mute else text}
             event = {"choices": [{"index": 0, "delta": delta, "finish_reason": ending}]}
             self.wfile.write(f"data: {json.dumps(event)}\n\n".encode())
-
-        def log_message(self, *_):
-            pass
 
     Model.recover()
     return Model

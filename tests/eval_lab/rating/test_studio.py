@@ -1,17 +1,16 @@
 """The real SDK against a stand-in, for what the Community edition does not do on demand."""
 
 import json
-from http.server import BaseHTTPRequestHandler
 
 import pytest
 
 from eval_lab.rating import key, studio
 from lemon_agent import LemonError
 from tests.eval_lab.selfchat.runs import invented_run
-from tests.servers import serving
+from tests.servers import Handler, serving
 
 
-class StandIn(BaseHTTPRequestHandler):
+class StandIn(Handler):
     def do_GET(self):
         if "/imports/" in self.path:
             self.answer(200, {"status": self.statuses.pop(0), "error": "no such field"})
@@ -23,7 +22,7 @@ class StandIn(BaseHTTPRequestHandler):
             self.answer(200, {"results": self.projects, "count": len(self.projects)})
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = json.loads(self.received())
         if is_import := "/import" in self.path:
             self.tasks.extend({"id": 1, "data": data} for data in body)
         else:
@@ -33,15 +32,6 @@ class StandIn(BaseHTTPRequestHandler):
             self.answer(502, {})  # as a proxy does that gave up waiting
         else:
             self.answer(201, {"import": 7} if is_import and self.statuses else {"id": 1})
-
-    def answer(self, status, body):
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture

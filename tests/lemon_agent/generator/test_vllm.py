@@ -5,7 +5,6 @@ import base64
 import io
 import json
 import threading
-from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -18,13 +17,13 @@ from lemon_agent import LemonError, PersonaMemory
 from lemon_agent.generator import load_generator
 from lemon_agent.generator.saved import Saved
 from lemon_agent.langchain import PersonaMemoryMiddleware
-from tests.servers import serving
+from tests.servers import Handler, serving
 
 RECORDED = json.loads((Path(__file__).parent / "vllm_recording.json").read_text("utf-8"))
 REPLY = "You work as a nurse."
 
 
-class Replay(BaseHTTPRequestHandler):
+class Replay(Handler):
     """Lists `served`, and answers completions with the recordings in `script`, in turn."""
 
     served = Saved.find("lemon-135m").served_name
@@ -36,7 +35,7 @@ class Replay(BaseHTTPRequestHandler):
         self.replay({**RECORDED["models"], "body": json.dumps(listing)})
 
     def do_POST(self):
-        self.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        self.requests.append(json.loads(self.received()))
         step = self.script.pop(0) if self.script else "reply"
         if step == "hang":
             self.released.wait(30)
@@ -47,13 +46,7 @@ class Replay(BaseHTTPRequestHandler):
             self.replay(RECORDED[step])
 
     def replay(self, response):
-        self.send_response(response["status"])
-        self.send_header("Content-Type", response["type"])
-        self.end_headers()
-        self.wfile.write(response["body"].encode())
-
-    def log_message(self, *_):
-        pass
+        self.send(response["status"], response["type"], response["body"].encode())
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,6 @@ aside. Blocks may be left out from the start or the end, but those that are kept
 """
 
 import json
-from http.server import BaseHTTPRequestHandler
 
 import pytest
 from anthropic import BadRequestError
@@ -19,7 +18,7 @@ from langgraph.types import Command
 from lemon_agent.core.rows import digest
 from lemon_agent.langchain import memory_tools, notes, thinking
 from tests.agents import ANA, build, everything, lookup
-from tests.servers import serving
+from tests.servers import Handler, serving
 
 
 def blocks(request):
@@ -53,12 +52,12 @@ def claude(request):
     version, kind = request.param
     calls, requests = [], []
 
-    class Messages(BaseHTTPRequestHandler):
+    class Messages(Handler):
         def do_POST(self):
-            requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            requests.append(json.loads(self.received()))
             if not (signature := next_signature(requests[-1])):
                 error = {"type": "invalid_request_error", "message": "a different conversation"}
-                return self.send(400, {"type": "error", "error": error})
+                return self.answer(400, {"type": "error", "error": error})
             thought = {"thinking": "I love chess.", "signature": signature}
             said = {"type": "text", "text": "I enjoy baking."}
             if call := calls.pop(0) if calls else None:
@@ -75,16 +74,7 @@ def claude(request):
                 "stop_reason": "tool_use" if call else "end_turn",
                 "usage": {"input_tokens": 1, "output_tokens": 1},
             }
-            return self.send(200, reply)
-
-        def send(self, status, body):
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            self.wfile.write(json.dumps(body).encode())
-
-        def log_message(self, *_):
-            pass
+            return self.answer(200, reply)
 
     with serving(Messages) as url:
         options = {"base_url": url, "api_key": "none", "max_tokens": 100, "output_version": version}

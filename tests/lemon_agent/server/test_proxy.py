@@ -3,7 +3,6 @@
 import json
 import threading
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler
 from typing import ClassVar
 
 import httpx
@@ -16,7 +15,7 @@ from lemon_agent import PersonaMemory
 from lemon_agent.errors import StoreError
 from lemon_agent.server.completions import Reply
 from tests.helpers import said, texts
-from tests.servers import KEY, free_port, lemon_serve, serving
+from tests.servers import KEY, Handler, free_port, lemon_serve, serving
 
 ADVICE = "Take the Kestrel tent."
 CALL = {"id": "c1", "type": "function", "function": {"name": "weather", "arguments": "{}"}}
@@ -29,7 +28,7 @@ def events(text, finish_reason="stop"):
     return [b": waiting\n\n", *(f"data: {line}\r\n\r\n".encode() for line in [*data, "[DONE]"])]
 
 
-class Upstream(BaseHTTPRequestHandler):
+class Upstream(Handler):
     """The request's model says how it answers."""
 
     protocol_version = "HTTP/1.1"
@@ -41,7 +40,7 @@ class Upstream(BaseHTTPRequestHandler):
         self.answer(200, {"object": "list", "data": [{"id": "only"}], "id": "only"})
 
     def do_POST(self):
-        raw = self.rfile.read(int(self.headers["content-length"]))
+        raw = self.received()
         self.requests.append((self.headers, raw))
         try:
             model = (body := json.loads(raw))["model"]
@@ -87,9 +86,6 @@ class Upstream(BaseHTTPRequestHandler):
 
     def chunk(self, data):
         self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture(scope="module")

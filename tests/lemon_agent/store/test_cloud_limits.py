@@ -2,7 +2,6 @@
 
 import json
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler
 
 import chromadb
 import httpx
@@ -10,7 +9,7 @@ import pytest
 
 from lemon_agent import PersonaMemory
 from tests.helpers import texts
-from tests.servers import serving
+from tests.servers import Handler, serving
 
 MAX_ROWS = 300
 
@@ -32,18 +31,13 @@ def is_within_limits(body):
 
 @pytest.fixture
 def cloud(chroma_server):
-    class Quota(BaseHTTPRequestHandler):
+    class Quota(Handler):
         def forward(self):
-            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            body = self.received()
             answer = httpx.Response(422, json={"error": "ChromaError", "message": "Quota exceeded"})
             if is_within_limits(json.loads(body or "{}") or {}):
                 answer = upstream.request(self.command, self.path, content=body)
-            self.send_response(answer.status_code)
-            self.end_headers()
-            self.wfile.write(answer.content)
-
-        def log_message(self, *_):
-            pass
+            self.send(answer.status_code, "application/json", answer.content)
 
         do_GET = do_POST = do_PUT = forward
 

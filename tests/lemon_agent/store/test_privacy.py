@@ -1,6 +1,5 @@
 import logging
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler
 
 import chromadb
 import httpx
@@ -10,25 +9,23 @@ from langchain.agents import create_agent
 from lemon_agent import LemonError, PersonaMemory
 from lemon_agent.langchain import PersonaMemoryMiddleware
 from tests.helpers import ScriptedModel, texts
-from tests.servers import serving
+from tests.servers import Handler, serving
 
 
 def gate(upstream):
     """A proxy that asks for a token. Chroma itself checks none."""
 
-    class Gate(BaseHTTPRequestHandler):
+    class Gate(Handler):
         token = "Bearer sesame"
 
         def forward(self):
-            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            body = self.received()
             answer = httpx.Response(401, json={"error": "AuthError", "message": "wrong token"})
             if self.headers["authorization"] == self.token:
                 headers = {"content-type": "application/json"}
                 url = upstream + self.path
                 answer = httpx.request(self.command, url, content=body, headers=headers)
-            self.send_response(answer.status_code)
-            self.end_headers()
-            self.wfile.write(answer.content)
+            self.send(answer.status_code, "application/json", answer.content)
 
         do_GET = do_POST = forward
 
