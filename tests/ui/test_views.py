@@ -16,7 +16,7 @@ from lemon_ui.conversation import Conversation
 from lemon_ui.visit import FACTS_PER_PAGE, Tab, Visit
 from lemon_ui.visitor import Visitor
 from tests.helpers import ScriptedModel, year
-from tests.servers import KEY, lemon_serve
+from tests.servers import KEY, Handler, lemon_serve, serving
 
 
 @pytest.mark.parametrize(
@@ -83,6 +83,18 @@ def test_the_memory_may_be_a_lemon_serve(tmp_path, monkeypatch):
         assert "I keep bees." in views.panel(visit, "user")
         visit.forget_everything()
         assert bot.memory.users() == []
+
+
+def test_a_lemon_serve_on_this_machine_is_not_sought_through_a_proxy(tmp_path, monkeypatch):
+    class Proxy(Handler):
+        def do_GET(self):
+            self.answer(502, {})
+
+    with lemon_serve(tmp_path) as url, serving(Proxy) as proxy:
+        for name, value in {"LEMON_API_KEY": KEY, "http_proxy": proxy, "no_proxy": ""}.items():
+            monkeypatch.setenv(name, value)
+        with closing(Bot(url, None, timeout=30)) as bot:
+            assert bot.is_served
 
 
 def test_a_local_model_that_runs_out_of_tokens_is_said_to(visit, monkeypatch):

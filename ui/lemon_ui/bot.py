@@ -21,6 +21,7 @@ logger = logging.getLogger("lemon_ui")
 Memory = PersonaMemory | RemoteMemory
 
 _OPEN_MEMORIES = 64
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Bot:
@@ -101,6 +102,7 @@ def _is_lemon_serve(location: str) -> bool:
     """Any other URL is a Chroma server's, and is not shown `LEMON_API_KEY`."""
     if "://" in location:
         with suppress(httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, TypeError):
-            health = httpx.get(f"{location.rstrip('/')}/health")
+            is_local = httpx.URL(location).host in _LOOPBACK  # HTTP_PROXY is no way to there
+            health = httpx.get(f"{location.rstrip('/')}/health", trust_env=not is_local)
             return bool(health.json()["service"] == "lemon-agent")
     return False
