@@ -1,7 +1,7 @@
 """Text to hidden states and vectors."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -16,22 +16,20 @@ from lemon_agent.models.table import Table
 from lemon_agent.settings import CACHED_ENCODING_TOKENS, CACHED_OPENING_TOKENS
 
 OPENING_TOKENS = 64
-# It is slower than the two steps that it joins. The backbone keeps it, since int8 magnifies the
-# last bit of a sum, and a text's vector is to stay what stores hold already.
-SLOW_FUSIONS = ["SkipLayerNormFusion"]
+_SLOW_FUSIONS = ["SkipLayerNormFusion"]  # it is slower than the two steps that it joins
 
 
 class Graph:
     """An ONNX graph, called on one example. Unbatched, int8 results depend on it alone."""
 
-    def __init__(self, path: Path, without: Sequence[str] = ()) -> None:
+    def __init__(self, path: Path) -> None:
         options = onnxruntime.SessionOptions()
         # A second thread gains a fifth on an idle machine, and halves the speed on a busy one.
         options.intra_op_num_threads = 1
         # Each graph would keep the memory of its longest text, and a plan for every length.
         options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         self.session = onnxruntime.InferenceSession(
-            path, options, ["CPUExecutionProvider"], disabled_optimizers=without
+            path, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOW_FUSIONS
         )
         self.inputs: list[str] = [given.name for given in self.session.get_inputs()]
 

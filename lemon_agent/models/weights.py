@@ -12,7 +12,7 @@ import numpy as np
 
 from lemon_agent.errors import LemonError, ModelError
 from lemon_agent.models.backbone import GRAPH, Backbone
-from lemon_agent.models.encoder import SLOW_FUSIONS, Array, Encoder, Graph
+from lemon_agent.models.encoder import Array, Encoder, Graph
 
 SHIPPED = Path(__file__).resolve().parent.parent / "weights"
 PARTS = ("reader", "extractor", "matcher", "reviser")
@@ -56,7 +56,7 @@ class Part:
     def graph(self, name: str) -> Graph:
         if name not in self._graphs:
             with _reported(path := self.graph_path(name)):
-                self._graphs[name] = Graph(path, SLOW_FUSIONS)
+                self._graphs[name] = Graph(path)
         return self._graphs[name]
 
     def arrays(self, name: str) -> dict[str, Array]:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
-import snowballstemmer
+from Stemmer import Stemmer
 
 from lemon_agent.core.rows import Array, FactRow, PassageRow
 from lemon_agent.read.pool import Pool
@@ -21,7 +21,7 @@ _STOP_RARITY = 0.3
 
 @lru_cache(CACHED_ROWS)
 def _stem(word: str) -> str:
-    return snowballstemmer.stemmer("english").stemWord(word)  # a stemmer is not thread-safe
+    return Stemmer("english").stemWord(word)  # a stemmer is not thread-safe
 
 
 def tokens(text: str) -> list[str]:

@@ -6,11 +6,13 @@ few stores a request along with a fact, or ties two facts together so that they 
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 MAX_CLAUSE_CHARS = 300
 MAX_QUESTION_CHARS = 200
+_RECENT_TEXTS = 16  # several steps of a write cut the same message
 
 HAN = "\u3400-\u9fff"
 _EMOJI = "\u2600-\u27bf\U0001f300-\U0001faff"
@@ -84,7 +86,8 @@ def length(text: str) -> int:
     return len(text) + 2 * len(_HAN.findall(text))
 
 
-def split(text: str) -> list[Clause]:
+@lru_cache(_RECENT_TEXTS)
+def split(text: str) -> tuple[Clause, ...]:
     """The clauses of `text`, in order. Only white space falls between them."""
     clauses: list[Clause] = []
     start = 0
@@ -95,7 +98,7 @@ def split(text: str) -> list[Clause]:
         elif not match["whole"]:
             clauses += _prose(text, start, match.end())
             start = match.end()
-    return [*clauses, *_prose(text, start, len(text))]
+    return *clauses, *_prose(text, start, len(text))
 
 
 def split_at_punctuation(text: str) -> list[Clause]:

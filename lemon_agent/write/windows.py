@@ -18,6 +18,18 @@ _FIRST_PERSON = re.compile(
     r"\b(?:i|my|yo|mis?|soy|tengo|je|j|mon|ma|mes|ich|mein\w*)\b|[我私僕俺]|나는|저는|내가|제가",
     re.IGNORECASE,
 )
+# Where an assistant's "I" only serves the task.
+_SERVING = re.compile(
+    r"""\bi(?:['’](?:m|d|ll|ve)|\ (?:am|would|will|have|do))?\ (?:(?:be|also|so|highly|just)\ )?
+        (?: hope | recommend | suggest | apologi[sz]e | understand | happy | glad | sorry | here\ to
+          | (?:can(?:['’]t|not)?\ )?(?:help|assist|provided?|offer|included?)
+          | an\ ai | a\ (?:large\ )?language )\b
+    | \bmy\ (?:previous|apolog|recommendation|suggestion|answer|response|pleasure)
+    | \bi\b(?!['’ ][a-z\d])  # a numeral, or a variable
+    | 我(?:们?可以|建议|推荐|希望|来|会?为[您你]|[帮给][您你]|很(?:乐意|高兴|抱歉)|无法|理解)
+    | (?<=[诉问])我""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 class Window(NamedTuple):
@@ -43,7 +55,7 @@ def windows(message: Message) -> list[Window]:
     for number, (start, end) in enumerate(pieces):
         lead = "".join(clauses.sentences(opening)[:1]) + "\n" if number else ""
         # An assistant writes at length, and seldom of itself.
-        if len(pieces) == 1 or message.speaker == "user" or _FIRST_PERSON.search(text, start, end):
+        if len(pieces) == 1 or message.speaker == "user" or _is_personal(text[start:end]):
             found.append(Window(lead + text[start:end], (start, end), len(lead)))
     return [*found, Window(text[aside:], (aside, len(text)))] if aside < len(text) else found
 
@@ -78,6 +90,10 @@ def shares(message: Message, turns: Sequence[Turn], lengths: Sequence[int]) -> l
         counts.append(min(left, length, _TURN_TOKENS if matters else _PASSED_OVER_TOKENS))
         left -= counts[-1]
     return counts[::-1]
+
+
+def _is_personal(reply: str) -> bool:
+    return any(not _SERVING.match(reply, own.start()) for own in _FIRST_PERSON.finditer(reply))
 
 
 def _aside(text: str, opening: str) -> int:
