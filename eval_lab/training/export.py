@@ -43,6 +43,7 @@ _DYNAMIC_AXES = {
     "members": {1: torch.export.Dim("clauses"), 2: _TOKENS},
     "vector": None,
     "other": None,
+    "stored": None,
 }
 
 
@@ -123,6 +124,7 @@ def _trace(module: nn.Module, width: int, **options: Any) -> onnx.ModelProto:
         "members": torch.ones(1, 3, 9),
         "vector": torch.ones(1, width),
         "other": torch.ones(1, width),
+        "stored": torch.ones(1, 2, width),
     }
     names = list(inspect.signature(module.forward).parameters)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)

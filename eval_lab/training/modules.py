@@ -119,24 +119,34 @@ class PairClassifier(nn.Module):
 
 
 class PairScreen(nn.Module):
-    """Guesses from two subject vectors whether a pair is related, and so worth reading."""
+    """Guesses from vectors alone whether a pair is related, and so worth reading.
+
+    `vector` and `other` are the subjects of the earlier and the later fact. A subject leaves out
+    whether a fact tells of a change, so it reads the `stored` vectors of both too.
+    """
 
     def __init__(self, width: int, hidden: int = 256) -> None:
         super().__init__()
-        self.head = nn.Sequential(
-            nn.Dropout(0.2),
-            nn.Linear(3 * width, hidden),
-            nn.GELU(),
-            nn.Dropout(0.2),
-            nn.Linear(hidden, 1),
-        )
+        self.side = _perceptron(width, 2 * hidden, hidden, dropout=0.1)
+        self.head = _perceptron(width + 4 * hidden, hidden, 1, dropout=0.2)
         self._scale = width**0.5
 
-    def logits(self, vector: Tensor, other: Tensor) -> Tensor:
-        """A correction to their closeness."""
-        a, b = self._scale * vector, self._scale * other
-        correction = self.head(torch.cat([a * b, (a - b).abs(), (a + b) / 2], dim=1))[:, 0]
-        return 8 * ((vector * other).sum(dim=1) - 0.5) + correction
+    def logits(self, vector: Tensor, other: Tensor, stored: Tensor) -> Tensor:
+        """A correction to the closeness of the subjects."""
+        a, b = self.side(self._scale * stored).unbind(dim=1)
+        shared = vector * other
+        features = torch.cat([self._scale**2 * shared, a * b, (a - b).abs(), a, b], dim=1)
+        return 8 * (shared.sum(dim=1) - 0.5) + self.head(features)[:, 0]
 
-    def forward(self, vector: Tensor, other: Tensor) -> Tensor:
-        return self.logits(vector, other).sigmoid()
+    def forward(self, vector: Tensor, other: Tensor, stored: Tensor) -> Tensor:
+        return self.logits(vector, other, stored).sigmoid()
+
+
+def _perceptron(width: int, hidden: int, outputs: int, dropout: float) -> nn.Module:
+    return nn.Sequential(
+        nn.Dropout(dropout),
+        nn.Linear(width, hidden),
+        nn.GELU(),
+        nn.Dropout(dropout),
+        nn.Linear(hidden, outputs),
+    )

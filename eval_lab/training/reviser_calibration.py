@@ -6,7 +6,16 @@ from itertools import product
 
 import numpy as np
 
-from eval_lab.seam.memory import DUPLICATES, Array, Part, Relation, Reviser, decide
+from eval_lab.seam.memory import (
+    DUPLICATES,
+    Array,
+    FactRow,
+    Part,
+    Relation,
+    Reviser,
+    decide,
+    unowned_fact,
+)
 from eval_lab.training.config import Screen
 from eval_lab.training.reviser_pairs import Pair
 
@@ -17,25 +26,25 @@ _SURE_DUPLICATE = 0.85
 
 def calibrate(part: Part, pairs: list[Pair], max_loss_rate: float, screen: Screen | None) -> None:
     @cache
-    def subject(text: str) -> Array:
-        return part.graph("subject")(vector=part.encoder.encode(text).vector)[0]
+    def row(text: str) -> FactRow:
+        return FactRow(unowned_fact(text), part.encoder.encode(text).vector)
 
     reviser, scores, closeness = Reviser(part), [], []
     for pair in pairs:
         scores.append(reviser.score(*pair.wordings))
         if pair.relation:
-            closeness.append(float(np.dot(*map(subject, pair.wordings))))
+            closeness.append(float(np.dot(*map(reviser.subject, map(row, pair.wordings)))))
     part.spec["min_closeness"] = round(float(np.quantile(closeness or [0], 0.002)), 3)
     thresholds = best_thresholds(pairs, scores, max_loss_rate)
     thresholds["duplicate"] = max(thresholds["duplicate"], _SURE_DUPLICATE)
     part.spec["thresholds"] = thresholds
     if screen:
         caught = [
-            reviser.screen(*map(subject, pair.wordings))
-            for pair, row in zip(pairs, scores, strict=True)
-            if pair.relation == Relation.REPLACES == decide(row, thresholds)
+            reviser.screen(*map(row, pair.wordings))
+            for pair, chances in zip(pairs, scores, strict=True)
+            if pair.relation == Relation.REPLACES == decide(chances, thresholds)
         ]
-        part.spec["min_screen"] = round(float(np.quantile(caught or [0], screen.max_miss_rate)), 3)
+        part.spec["min_screen"] = round(float(np.quantile(caught or [0], screen.max_miss_rate)), 4)
     part.spec["training"] = {
         f"losing at most {rate:.1%}": rates(pairs, scores, best_thresholds(pairs, scores, rate))
         for rate in sorted({0.005, max_loss_rate, 0.03, 0.05})

@@ -46,6 +46,13 @@ def _wording(words: str, span: Span, question: str | None) -> str:
     return wording(Statement(words, question if span.leans else None, subject=subject))
 
 
+def _remarks(turn: Turn) -> list[str]:
+    """The reader takes some of these for facts, and "went to work" must not end a job."""
+    own = [piece for piece in turn.pieces if piece.voice == "own" and not turn.act]
+    has_change = any(span.replaces for _, span in turn.spans())
+    return [p.text for p in own if p.span and p.span.topic == "junk" and not has_change]
+
+
 def pairs(history: History) -> Iterator[Pair]:
     """Each fact after those that it changes or repeats, and after all its speaker's others."""
     current: dict[int, tuple[Speaker, Span, str]] = {}
@@ -60,6 +67,11 @@ def pairs(history: History) -> Iterator[Pair]:
             _, _, text = current.pop(id_)
             if turn.act == "withdraw" and not turn.spans():
                 yield Pair(text, turn.text, Relation.REPLACES)
+        for remark in _remarks(turn):
+            lasting = (
+                t for who, span, t in current.values() if who == turn.speaker and not span.passing
+            )
+            yield from (Pair(text, remark, Relation.INDEPENDENT) for text in lasting)
         # Of two facts in one message, the labels often name only one as the cause of a change.
         ending = same(tuple(id_ for span, _ in said for id_ in span.replaces))
         for span, later in said:

@@ -41,7 +41,12 @@ class Subjects:
         return cross_entropy(similarity / 0.1, own.float())
 
     def screen_loss(self, batch: Sequence[Pair]) -> Tensor:
-        earlier = self.mapped(pair.earlier for pair in batch)
-        later = self.mapped(pair.later for pair in batch)
         related = torch.tensor([float(bool(pair.relation)) for pair in batch], device=DEVICE)
-        return binary_cross_entropy_with_logits(self.screen.logits(earlier, later), related)
+        return binary_cross_entropy_with_logits(self.screened(batch), related)
+
+    def screened(self, pairs: Sequence[Pair]) -> Tensor:
+        """The screen's logits."""
+        stored = self.vectors(text for pair in pairs for text in pair[:2]).unflatten(0, (-1, 2))
+        with torch.no_grad():
+            subjects = self.map(stored).unbind(dim=1)
+        return self.screen.logits(*subjects, stored)

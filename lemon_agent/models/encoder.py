@@ -20,7 +20,10 @@ _SLOW_FUSIONS = ["SkipLayerNormFusion"]  # it is slower than the two steps that 
 
 
 class Graph:
-    """An ONNX graph, called on one example. Unbatched, int8 results depend on it alone."""
+    """An ONNX graph, called on one example. Unbatched, int8 results depend on it alone.
+
+    Of the inputs that it is offered, it takes those that it was trained with.
+    """
 
     def __init__(self, path: Path) -> None:
         options = onnxruntime.SessionOptions()
@@ -34,7 +37,7 @@ class Graph:
         self.inputs: list[str] = [given.name for given in self.session.get_inputs()]
 
     def __call__(self, **inputs: Array) -> list[Array]:
-        batch = {name: values[None] for name, values in inputs.items()}
+        batch = {name: inputs[name][None] for name in self.inputs}
         return [output[0] for output in self.session.run(None, batch)]
 
 

@@ -24,7 +24,7 @@ DUPLICATES = [Relation.SAME, Relation.SAYS_LESS, Relation.SAYS_MORE]
 _CLOSE_COSINE, _CLOSE_DUPLICATE = 0.9, 0.6
 _LONG_PAIR_TOKENS, _LONG_PAIR_COSINE = 26, 0.8
 # On one topic a change is likelier, so it needs less certainty, and rivals are looked at first.
-_SAME_TOPIC_REPLACES, _RIVALS_LEAD = 0.8, 0.3
+_SAME_TOPIC_REPLACES, _RIVALS_LEAD, _RIVALS_SCREEN = 0.8, 0.3, 10
 _SURE = 0.97  # enough to overrule the reader, whose topics and subjects are guesses too
 
 
@@ -106,9 +106,9 @@ class Reviser:
 
     def relation(self, new: FactRow, stored: FactRow, *, new_is_later: bool) -> Relation:
         self._opening(new.wording)  # at hand now, and wanted by later facts
-        if not (are_rivals(new.fact, stored.fact) or self._passes_screen(new, stored)):
-            return Relation.INDEPENDENT
         earlier, later = (stored, new) if new_is_later else (new, stored)
+        if not self._passes_screen(earlier, later):
+            return Relation.INDEPENDENT
         return decide(self.score(earlier.wording, later.wording), self._thresholds(new, stored))
 
     def subject(self, row: Said) -> Array:
@@ -120,9 +120,14 @@ class Reviser:
     def names(self, words: FactRow, stored: Said) -> float:
         return float(self.score(stored.wording, as_request(words.wording))[DUPLICATES].sum())
 
-    def screen(self, first: Array, second: Array) -> float:
-        """From two subjects alone, the probability that reading the pair finds a relation."""
-        return float(self._part.graph("screen")(vector=first, other=second)[0])
+    def screen(self, earlier: FactRow, later: FactRow) -> float:
+        """From their vectors alone, the probability that reading the pair finds a relation."""
+        [chance] = self._part.graph("screen")(
+            vector=self.subject(earlier),
+            other=self.subject(later),
+            stored=np.stack([earlier.vector, later.vector]),
+        )
+        return float(chance)
 
     def score(self, earlier: str, later: str) -> Array:
         """The probability of each `Relation`."""
@@ -134,9 +139,11 @@ class Reviser:
     def _opening(self, text: str) -> Opening:
         return self._part.encoder.opening(text, self._part.layer)
 
-    def _passes_screen(self, first: FactRow, second: FactRow) -> bool:
-        floor = self._part.spec.get("min_screen")  # weights may have been trained without one
-        return floor is None or self.screen(self.subject(first), self.subject(second)) >= floor
+    def _passes_screen(self, earlier: FactRow, later: FactRow) -> bool:
+        if (floor := self._part.spec.get("min_screen")) is None:  # training can leave it out
+            return True
+        lead = _RIVALS_SCREEN if are_rivals(earlier.fact, later.fact) else 1
+        return lead * self.screen(earlier, later) >= floor
 
     def _vector(self, text: str) -> Array:
         return self._part.encoder.encode(text).vector
