@@ -92,7 +92,8 @@ def _labelled(run: Sequence[Turn], backbone: str, rng: random.Random | None) -> 
     tokens["id"], tokens["turn"] = [id_ for found in encodings for id_ in found.ids], turns
     flags, is_marked = tokens["flags"], not rng or rng.random() < 0.75
     for number, turn in enumerate(run):
-        in_play = turn.act in ("fiction", "endplay") and is_marked
+        follows_play = number > 0 and run[number - 1].act in ("play", "fiction")
+        in_play = (follows_play or turn.act in ("fiction", "endplay")) and is_marked
         if rng and turn.speaker == "user" and not turn.act and rng.random() < 0.004:
             in_play = True
         tokens["segment"][turns == number] = READER_SEGMENTS[turn.speaker, in_play]
