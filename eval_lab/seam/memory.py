@@ -10,6 +10,7 @@ from lemon_agent.core.rows import (
     PassageRow,
     Receipt,
     Relation,
+    Said,
     digest,
     unowned_fact,
 )
@@ -28,7 +29,7 @@ from lemon_agent.read.matcher import (
     damped,
     turn_segments,
 )
-from lemon_agent.read.pool import Pool, Said, Scope
+from lemon_agent.read.pool import Pool, Scope
 from lemon_agent.read.query import CONTEXT_TURNS, Query, recent_turns
 from lemon_agent.read.ranker import summary, table
 from lemon_agent.read.recall import best_first

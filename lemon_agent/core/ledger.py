@@ -28,7 +28,7 @@ class Ledger:
         erases: Words were taken out, so the commit must leave them in no file.
     """
 
-    def __init__(self, user_id: str, backlog: Backlog) -> None:
+    def __init__(self, user_id: str, backlog: Backlog | None = None) -> None:
         self.user_id, self._backlog = user_id, backlog
         self.facts: dict[str, FactRow] = {}
         self.transcript = Transcript()
@@ -63,7 +63,7 @@ class Ledger:
         for held in (self.facts, self.transcript.receipts, self.transcript.passages, self.written):
             if row_id in held:
                 return held[row_id]
-        if self.floor and row_id not in self.removed:
+        if self._backlog and self.floor and row_id not in self.removed:
             return next(iter(self._backlog.get([row_id])), None)
         return None
 
@@ -77,7 +77,7 @@ class Ledger:
 
     def older(self, kind: Kind) -> Iterator[Any]:
         """The backlog's rows, as edited so far."""
-        if self.floor:
+        if self._backlog and self.floor:
             edited = [r for r in self.written.values() if r.kind == kind and r.number < self.floor]
             for row in self._backlog.rows(self.user_id, kind, below=self.floor):
                 if row.id not in self.written and row.id not in self.removed:

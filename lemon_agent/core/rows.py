@@ -192,7 +192,8 @@ class Receipt(Result):
         return {"type": self.kind, **values}
 
 
-Row = FactRow | PassageRow | Receipt
+Said = FactRow | PassageRow
+Row = Said | Receipt
 
 _FACT, _PASSAGE, _RECEIPT = TypeAdapter(Fact), TypeAdapter(Passage), TypeAdapter(Receipt)
 

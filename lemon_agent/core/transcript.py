@@ -10,10 +10,11 @@ from operator import attrgetter
 from lemon_agent.core.facts import Span
 from lemon_agent.core.rows import PassageRow, Receipt
 from lemon_agent.core.shelf import Shelf
+from lemon_agent.settings import CONTEXT_MESSAGES
 
 # Without a conversation's id, a silence this long starts a new one.
 MAX_SILENCE = timedelta(hours=3)
-MAX_PLAY_PAUSE = timedelta(days=1)  # people leave a role-play without a word
+_PLAY_PAUSE = timedelta(days=1)  # people leave a role-play without a word
 _MIN_REMAINDER_BYTES = 8
 _TURNS_ANSWERED = 8  # the furthest that a reply is taken to reach back
 
@@ -66,6 +67,13 @@ class Transcript:
             if not _adjoin(turns[place], receipt):
                 return
             yield (receipt := turns[place])
+
+    def context(self, receipt: Receipt) -> list[Receipt]:
+        """The turns that a message is read after, oldest first."""
+        before = self.before((self.superseded_by(receipt) or [receipt])[0])
+        turns = list(islice(before, CONTEXT_MESSAGES))[::-1]
+        has_left = turns and turns[-1].in_play and receipt.said_at - turns[-1].said_at > _PLAY_PAUSE
+        return [] if has_left else turns
 
     def answers_withheld(self, reply: Receipt) -> bool:
         """Whether a bot's message follows words that are not to be kept, and so may repeat them."""

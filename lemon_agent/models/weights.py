@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from lemon_agent.core.rows import Array
 from lemon_agent.errors import LemonError, ModelError
 from lemon_agent.models.backbone import GRAPH, Backbone
-from lemon_agent.models.encoder import Array, Encoder, Graph
+from lemon_agent.models.encoder import Encoder, Graph
 
 SHIPPED = Path(__file__).resolve().parent.parent / "weights"
 PARTS = ("reader", "extractor", "matcher", "reviser")

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lemon_agent.core.rows import Array
+from lemon_agent.core.rows import Array, Said
 from lemon_agent.core.shelf import highest
 from lemon_agent.read import lexical
-from lemon_agent.read.pool import Pool, Said
+from lemon_agent.read.pool import Pool
 from lemon_agent.read.query import Query
 from lemon_agent.read.turns import Turns
 from lemon_agent.settings import FACT_CANDIDATES, LEXICAL_CANDIDATES, PASSAGE_CANDIDATES

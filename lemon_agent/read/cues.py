@@ -7,10 +7,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from lemon_agent.core.rows import Array, FactRow
+from lemon_agent.core.rows import Array, FactRow, Said
 from lemon_agent.read import lexical
 from lemon_agent.read.candidates import Features
-from lemon_agent.read.pool import Said
 from lemon_agent.read.query import Query, recent_turns
 from lemon_agent.write.passages import is_sketched
 

@@ -5,10 +5,8 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-_MONTHS = "january february march april may june july august september october november december"
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
-_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
-_DIGITS = "零一二三四五六七八九"
+from lemon_agent.core.calendar_words import MONTH, NUMBER, WEEKDAY, month, number, weekday
+
 _VAGUE = {"a": 1, "an": 1, "a couple of": 2, "a few": 3, "few": 3, "两": 2, "几": 3}
 _DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 _UNITS = {"天": "day", "日": "day", "周": "week", "星期": "week", "礼拜": "week", "月": "month"}
@@ -19,10 +17,10 @@ _STEPS_BACK = {"this": 0, "last": 1, "previous": 1, "这": 0, "本": 0, "今": 0
 _STEPS_BACK |= {"昨": 1, "上上": 2, "前": 2, "大前": 3, "today": 0, "tonight": 0, "yesterday": 1}
 
 _PARTS = {
-    "MONTH": rf"(?P<month>{'|'.join(f'{m[:3]}(?:{m[3:]})?' for m in _MONTHS.split())}|sept)\b\.?",
+    "MONTH": rf"(?P<month>{MONTH}|sept)\b\.?",
     "DAY": r"(?P<day>\d{1,2})(?:st|nd|rd|th)?\b",
     "YEAR": r"(?P<year>(?:19|20)\d\d)(?!\d)",
-    "COUNT": rf"(?P<count>\d{{1,3}}|a couple of|a few|few|an?|{_NUMBERS.replace(' ', '|')})",
+    "COUNT": rf"(?P<count>\d{{1,3}}|a couple of|a few|few|an?|{NUMBER})",
     "UNIT": r"(?P<unit>day|week|month|year)s?\b",
     "SEASON": r"(?P<season>spring|summer|autumn|fall|winter)",
     "往回": r"(?P<back>上上|上|这|本)个?",
@@ -55,7 +53,7 @@ def period(question: str, at: datetime) -> Period | None:
 
 def _calendar(said: Groups, today: datetime) -> Period:
     """A day, a month, a season or a year."""
-    first = _SEASONS[said["season"]] if "season" in said else _month(said.get("month", "1"))
+    first = _SEASONS[said["season"]] if "season" in said else month(said.get("month", "1"))
     year = int(said.get("year", today.year - _STEPS_BACK.get(said.get("back", ""), 0)))
     day = _number(said.get("day", "1"))
     if not said.keys() & {"year", "back"} and (first, day) > (today.month, today.day):
@@ -102,9 +100,7 @@ def _lately(said: Groups, today: datetime) -> Period:
 
 
 def _weekday(said: Groups, today: datetime) -> Period:
-    name = said.get("weekday", "saturday")
-    number = _WEEKDAYS.split().index(name) if name.isascii() else "一二三四五六日天".index(name)
-    back = today.weekday() - min(number, 6)
+    back = today.weekday() - weekday(said.get("weekday", "saturday"))
     back = back + 7 * _STEPS_BACK[said["back"]] if "back" in said else back % 7 or 7
     return _days(today - timedelta(back), 1 if "weekday" in said else 2)
 
@@ -114,26 +110,16 @@ def _days(start: datetime, count: int) -> Period:
 
 
 def _add_months(first_day: datetime, count: int) -> datetime:
-    year, month = divmod(first_day.year * 12 + first_day.month - 1 + count, 12)
-    return first_day.replace(year=year, month=month + 1)
+    year, months = divmod(first_day.year * 12 + first_day.month - 1 + count, 12)
+    return first_day.replace(year=year, month=months + 1)
 
 
 def _unit(word: str) -> str:
     return _UNITS.get(word, word)
 
 
-def _month(word: str) -> int:
-    names = [name[:3] for name in _MONTHS.split()]
-    return names.index(word[:3]) + 1 if word[:3] in names else _number(word)
-
-
 def _number(word: str) -> int:
-    if word.isdecimal() or word in _VAGUE:
-        return _VAGUE.get(word) or int(word)
-    if word.isascii():
-        return _NUMBERS.split().index(word)
-    tens, ten, ones = word.rpartition("十")
-    return (10 * _DIGITS.index(tens or "一") if ten else 0) + _DIGITS.index(ones or "零")
+    return _VAGUE.get(word) or number(word)
 
 
 def _rule(pattern: str) -> re.Pattern[str]:
@@ -153,7 +139,7 @@ _RULES: list[tuple[re.Pattern[str], Callable[[Groups, datetime], Period]]] = [
     (_rule(r"数目单位[以之]?前"), _ago),
     (_rule(r"\b(?:the (?:past|last)|past) (?:COUNT )?UNIT(?! of)"), _lately),
     (_rule(r"(?:最近|过去|这|前)数目单位"), _lately),
-    (_rule(rf"\b(?:on|last|past) (?P<weekday>{_WEEKDAYS.replace(' ', '|')})\b"), _weekday),
+    (_rule(rf"\b(?:on|last|past) (?P<weekday>{WEEKDAY})\b"), _weekday),
     (_rule(r"\b(?:last|past|the) weekend\b"), _weekday),
     (_rule(r"往回(?:周|星期|礼拜)(?:末|(?P<weekday>[一二三四五六日天]))"), _weekday),
     (_rule(r"\b(?:last|this|in|the) SEASON(?: (?:of )?YEAR)?\b"), _calendar),

@@ -6,9 +6,8 @@ from functools import partial
 import numpy as np
 
 from lemon_agent.core.ledger import Ledger
-from lemon_agent.core.rows import Array, PassageRow
+from lemon_agent.core.rows import Array, PassageRow, Said
 from lemon_agent.read.candidates import Features, Search
-from lemon_agent.read.pool import Said
 from lemon_agent.read.speakers import Person
 from lemon_agent.read.surroundings import facts_in, is_stale
 from lemon_agent.read.turns import REACH

@@ -11,16 +11,16 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from lemon_agent.core.ledger import Ledger
-from lemon_agent.core.rows import FactRow
+from lemon_agent.core.rows import Array, FactRow, Said
 from lemon_agent.core.shelf import RowT, Shelf
-from lemon_agent.models.encoder import Array, Encoding
+from lemon_agent.models.encoder import Encoding
 from lemon_agent.models.parallel import side_by_side
 from lemon_agent.models.weights import Part
 from lemon_agent.read import dates, lexical
 from lemon_agent.read.candidates import Candidates, Features, Search
 from lemon_agent.read.cues import Cues
 from lemon_agent.read.features import describe
-from lemon_agent.read.pool import Pool, Said
+from lemon_agent.read.pool import Pool
 from lemon_agent.read.query import CONTEXT_TURNS, Query, recent_turns
 from lemon_agent.read.ranker import Ranker
 from lemon_agent.read.speakers import Person
@@ -104,8 +104,7 @@ class Matcher:
 
     def every(self, query: Query, pool: Pool) -> Candidates:
         """All its rows, in order."""
-        empty = Ledger("", None)  # type: ignore[arg-type]  # it has no backlog to ask
-        return self.candidates(query, pool, np.ones(len(pool), bool), empty, len(pool))
+        return self.candidates(query, pool, np.ones(len(pool), bool), Ledger(""), len(pool))
 
     def _by_matcher(self, features: Features) -> Array:
         if not self._settings.rerank:

@@ -12,11 +12,9 @@ import numpy as np
 
 from lemon_agent.core.facts import Fact
 from lemon_agent.core.messages import Passage
-from lemon_agent.core.rows import Array, FactRow, PassageRow
+from lemon_agent.core.rows import Array, PassageRow, Said
 from lemon_agent.core.shelf import Keys, Shelf
 from lemon_agent.write import passages
-
-Said = FactRow | PassageRow
 
 _stored_vector = attrgetter("vector")
 

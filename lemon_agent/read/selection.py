@@ -6,9 +6,8 @@ from itertools import takewhile
 
 from lemon_agent.core.facts import Fact
 from lemon_agent.core.messages import Passage
-from lemon_agent.core.rows import FactRow, PassageRow
+from lemon_agent.core.rows import FactRow, PassageRow, Said
 from lemon_agent.core.transcript import overlap
-from lemon_agent.read.pool import Said
 
 Hit = tuple[Said, float]
 Test = Callable[[Fact | Passage], bool]

@@ -13,9 +13,8 @@ from lemon_agent.core import revision
 from lemon_agent.core.facts import Fact, ScoredFact
 from lemon_agent.core.ledger import Ledger
 from lemon_agent.core.messages import Passage
-from lemon_agent.core.rows import FactRow, PassageRow, digest
+from lemon_agent.core.rows import FactRow, PassageRow, Said, digest
 from lemon_agent.core.transcript import overlap
-from lemon_agent.read.pool import Said
 from lemon_agent.read.selection import Hit
 from lemon_agent.write.clauses import MAX_QUESTION_CHARS, length
 

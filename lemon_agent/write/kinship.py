@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from lemon_agent.core.facts import Fact, wording
-from lemon_agent.models.encoder import Array
+from lemon_agent.core.rows import Array
 
 # The reader confuses the topics of a group, and a change in one often shows in another.
 _GROUPS = (

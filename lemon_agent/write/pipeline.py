@@ -11,7 +11,7 @@ import secrets as randomness
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import filterfalse, islice
+from itertools import filterfalse
 from typing import Any
 
 from lemon_agent.core.arguments import now
@@ -20,9 +20,9 @@ from lemon_agent.core.ledger import Ledger
 from lemon_agent.core.messages import Message, Passage
 from lemon_agent.core.rows import FactRow, Owner, PassageRow, Receipt, conversation_key, digest
 from lemon_agent.core.shelf import Shelf
-from lemon_agent.core.transcript import MAX_PLAY_PAUSE, overlap
+from lemon_agent.core.transcript import overlap
 from lemon_agent.models.parallel import ahead, offered
-from lemon_agent.settings import CONTEXT_MESSAGES, READ_AHEAD_BYTES
+from lemon_agent.settings import READ_AHEAD_BYTES
 from lemon_agent.steps import Steps
 from lemon_agent.store.cache import Ledgers
 from lemon_agent.write import passages, secrets
@@ -81,11 +81,7 @@ class WritePipeline:
             if not (heard := _identified(ledger, owner, message)):
                 return []
             message, receipt = heard
-            superseded = ledger.transcript.superseded_by(receipt)
-            before = ledger.transcript.before((superseded or [receipt])[0])
-            turns = list(islice(before, CONTEXT_MESSAGES))[::-1]
-            if turns and turns[-1].in_play and receipt.said_at - turns[-1].said_at > MAX_PLAY_PAUSE:
-                turns = []
+            turns = ledger.transcript.context(receipt)
             earlier = [_turn(ledger, turn) for turn in turns]
             answers_withheld = ledger.transcript.answers_withheld(receipt)
 

@@ -10,12 +10,11 @@ import numpy as np
 from lemon_agent.core import revision
 from lemon_agent.core.arguments import now
 from lemon_agent.core.facts import wording
-from lemon_agent.core.rows import FactRow, Relation
+from lemon_agent.core.rows import Array, FactRow, Relation, Said
 from lemon_agent.core.shelf import Projection, Shelf, highest
-from lemon_agent.models.encoder import OPENING_TOKENS, Array, Opening
+from lemon_agent.models.encoder import Opening
 from lemon_agent.models.parallel import side_by_side
 from lemon_agent.models.weights import Part
-from lemon_agent.read.pool import Said
 from lemon_agent.settings import REVISION_CANDIDATES
 from lemon_agent.write.kinship import ONE_AT_A_TIME, are_related, are_rivals, share_a_subject
 
@@ -171,7 +170,6 @@ def _topic(row: FactRow) -> list[str]:
 
 def pair_segments(earlier: Sequence[int], later: Sequence[int]) -> Array:
     """Marks each token with its side, and with whether the other side has it too."""
-    earlier, later = earlier[:OPENING_TOKENS], later[:OPENING_TOKENS]
     marks = [int(token in later) for token in earlier] + [2 + (token in earlier) for token in later]
     return np.array(marks, dtype=np.int64)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lemon_agent.core.facts import Span
-from lemon_agent.models.encoder import Array
+from lemon_agent.core.rows import Array
 from lemon_agent.write import clauses
 from lemon_agent.write.secrets import MASK
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from lemon_agent.core.messages import Message
-from lemon_agent.models.encoder import Array
+from lemon_agent.core.rows import Array
 from lemon_agent.models.parallel import side_by_side
 from lemon_agent.models.weights import Part
 from lemon_agent.write import spans, windows
