@@ -42,6 +42,7 @@ def test_the_readme_example_runs_from_a_wheel_and_from_git_without_torch(tmp_pat
         assert "pip install '.[ui]'" in demo.stderr and "Traceback" not in demo.stderr
         serve = subprocess.run([lemon, "serve"], cwd=folder, capture_output=True, text=True)
         assert "pip install '.[server]'" in serve.stderr and "Traceback" not in serve.stderr
+        assert "selfchat" in run(f"{lemon}-lab", "--help")
         run(pip, "uninstall", "--yes", "lemon-agent")
 
 

@@ -7,9 +7,7 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-import pooch
-
-from eval_lab.seam.plumbing import FileError
+from eval_lab.seam.plumbing import FileError, needs_extra
 
 _GITHUB = "https://raw.githubusercontent.com"
 _PREFEVAL_TOPICS = (
@@ -121,6 +119,9 @@ def fetch(source: Source, root: Path) -> None:
 
 
 def _download(url: str, folder: Path) -> Path:
+    with needs_extra("lab"):
+        import pooch
+
     return Path(pooch.retrieve(url, None, PurePosixPath(url).name, folder, progressbar=True))
 
 

@@ -80,6 +80,7 @@ class ReadPipeline:
                 excerpts=around.excerpts(hits, more, room) if settings.transcript else [],
                 updates=[fact for row, _ in (*hits, *more) for fact in around.successors(row)],
                 runners_up=[around.scored(*hit) for hit in more],
+                order=around.order(),
             )
         told = {
             fact.id for fact in (*facts, *recall.standing, *recall.profile) if not is_news(fact)

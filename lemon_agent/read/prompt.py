@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from json.encoder import encode_basestring
 from typing import Literal, Self
 
@@ -108,8 +109,9 @@ class _Entry:
 class Block:
     """Takes lines in the order of their worth, for as long as they fit, and each thing once."""
 
-    def __init__(self, budget: int, known: Collection[str]) -> None:
+    def __init__(self, budget: int, known: Collection[str], order: Sequence[str]) -> None:
         self._room, self._known = budget - len(_FRAME.format("")) + 1, known
+        self._places = {id_: place for place, id_ in enumerate(order)}
         self._lines: dict[_Entry, str] = {}
 
     def add(self, section: Section, said: Fact | Passage, *, only_wider: bool = False) -> None:
@@ -137,14 +139,17 @@ class Block:
         lines = []
         for section, title in _TITLES.items():
             if own := {e: line for e, line in self._lines.items() if e.section == section}:
-                lines += [title, *(_in_order(own) if section == "quotes" else own.values())]
+                lines += [title, *(self._in_order(own) if section == "quotes" else own.values())]
         return _FRAME.format("\n".join(lines)) if lines else ""
 
+    def _in_order(self, quotes: Mapping[_Entry, str]) -> Iterator[str]:
+        """As said, so that a later one reads as news, and an answer follows its question."""
 
-def _in_order(quotes: Mapping[_Entry, str]) -> Iterator[str]:
-    """As they were said, so that a later one reads as news, and an answer follows its question."""
-    before = ""
-    for entry in sorted(quotes, key=lambda entry: (entry.said.dated, entry.said.said_at)):
-        is_repeat = entry.asked and entry.asked in before
-        yield replace(entry, asked=None).line if is_repeat else quotes[entry]
-        before = entry.said.text
+        def place(entry: _Entry) -> tuple[bool, datetime, int]:
+            return entry.said.dated, entry.said.said_at, self._places.get(entry.said.id, 0)
+
+        before = ""
+        for entry in sorted(quotes, key=place):
+            is_repeat = entry.asked and entry.asked in before
+            yield replace(entry, asked=None).line if is_repeat else quotes[entry]
+            before = entry.said.text

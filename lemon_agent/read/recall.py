@@ -26,6 +26,7 @@ class Recall(Result):
         excerpts: Longer stretches around the best of them, which `prompt()` shows if it has room.
         updates: The facts that have replaced those of the outdated passages.
         runners_up: For a personal message, the next best, which fill the room that is left.
+        order: The ids of what was recalled, as it was heard.
     """
 
     user: list[ScoredFact] = field(default_factory=list)
@@ -38,6 +39,7 @@ class Recall(Result):
     excerpts: list[Passage] = field(default_factory=list)
     updates: list[Fact] = field(default_factory=list)
     runners_up: list[ScoredFact | Passage] = field(default_factory=list)
+    order: list[str] = field(default_factory=list)
 
     def prompt(self) -> str:
         """The block to show a chat model before the user's message, or "" if nothing fits.
@@ -50,7 +52,7 @@ class Recall(Result):
         """
         said: list[ScoredFact | Passage] = [*self.user, *self.bot, *self.passages]
         hits = sorted(said, key=lambda hit: -hit.score)
-        block = Block(self.budget, self.in_context)
+        block = Block(self.budget, self.in_context, self.order)
         for fact in self.standing:
             block.add("persona" if fact.speaker == "bot" else "instructions", fact)
         for hit in hits[:_FIRST_HITS]:

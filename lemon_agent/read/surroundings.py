@@ -46,10 +46,12 @@ class Surroundings:
     at: datetime
     may_show: Callable[[Fact | Passage], bool]
     _outdated: dict[PassageRow, bool] = field(default_factory=dict)
+    _given: dict[str, Said] = field(default_factory=dict)
 
     def scored(self, row: Said, score: float) -> ScoredFact | Passage:
         if isinstance(row, PassageRow):
             return self.passage(row, score)
+        self._given[row.id] = row
         # A fact of the `bot_persona` has no user of its own.
         fields: dict[str, Any] = vars(row.fact) | {"user_id": self.ledger.user_id}
         return ScoredFact(**fields, score=score)
@@ -61,7 +63,18 @@ class Surroundings:
             "outdated": self._is_outdated(row),
             "in_reply_to": leaned_on.passage.text[-MAX_QUESTION_CHARS:] if leaned_on else None,
         }
-        return Passage(**vars(row.passage) | notes | changes)  # twice as fast as `replace`
+        passage = Passage(**vars(row.passage) | notes | changes)  # twice as fast as `replace`
+        self._given[passage.id] = row
+        return passage
+
+    def order(self) -> list[str]:
+        """The ids of all that it has given, as they were heard."""
+
+        def place(row: Said) -> tuple[int, int]:
+            receipt = self.ledger.transcript.receipts.get(row.receipt_id or "")
+            return receipt.number if receipt else row.number, row.span[0] if row.span else 0
+
+        return sorted(self._given, key=lambda id_: place(self._given[id_]))
 
     def excerpts(self, hits: Sequence[Hit], more: Sequence[Hit], room: int) -> list[Passage]:
         """The whole sentences of the best, and around the very best, more of their messages.

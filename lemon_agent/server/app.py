@@ -98,7 +98,7 @@ def create_app(
             dependencies=[Depends(HTTPBearer(auto_error=False))],  # for the docs; `Gate` checks it
             responses={"default": {"model": Failure, "description": "An error"}},
         )
-    app.routes.append(Route("/mcp", mcp, methods=["POST"]))
+    app.routes.append(Route(mcp.path, mcp, methods=["POST"]))
     handle_errors(app)
     app.add_middleware(Gate, key=api_key, hosts={host.lower() for host in allow_hosts})
     app.add_middleware(Monitor, metrics=metrics)

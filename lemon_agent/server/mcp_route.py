@@ -17,6 +17,8 @@ from lemon_agent.server.tools import mcp_server
 class McpRoute:
     """It keeps no sessions, so any of several servers can take any request."""
 
+    path = "/mcp"
+
     def __init__(self, service: Service) -> None:
         self._service = service
         server = mcp_server(self._lend)
@@ -33,6 +35,7 @@ class McpRoute:
         return self._manager.run()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["route"] = self  # for the monitor: only FastAPI's own routes leave their name
         _user_of(Request(scope))
         with self._service.turns.place():
             await self._manager.handle_request(scope, receive, send)

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -217,3 +218,12 @@ def test_a_scope_picks_the_same_rows_all_at_once_as_one_by_one(fields, scope):
     rows = [row("x", day=day, dated=dated, metadata=data) for day, dated, data in fields]
     pool = Pool([Shelf(rows[:2]), Shelf(rows[2:])])
     assert pool.within(scope, JANUARY).tolist() == [scope.holds(r.passage) for r in rows]
+
+
+def test_the_block_quotes_one_message_in_its_own_order(memory):
+    said = ["I keep bees on the roof.", "I also brew cider in the shed.", "I sing in a choir too."]
+    memory.observe(" ".join(said), user_id="ana", at=JANUARY)
+    found = memory.recall("Which choir do I sing in?", user_id="ana", min_score=0)
+    block = replace(found, excerpts=[]).prompt()
+    assert found.user[0].text in said[2]
+    assert sorted(("choir", "cider", "bees"), key=block.index) == ["bees", "cider", "choir"]

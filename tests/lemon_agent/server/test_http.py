@@ -210,12 +210,14 @@ def test_logs_metrics_and_spans_hold_neither_text_nor_ids(http, remote, caplog, 
     with pytest.raises(NotFoundError):
         remote.forget(private, user_id=private)
     http.get(f"/{private}")
+    http.post("/mcp")
     monkeypatch.setattr(PersonaMemory, "remember", fail)
     crash = http.post(f"{ANA}/remember", json={"text": private})
     assert crash.status_code == 500 and "RuntimeError" in crash.text
 
     metrics, ended = http.get("/metrics").text, spans.get_finished_spans()
     assert 'route="/v1/users/{user_id}/observe",status="200"' in metrics
+    assert 'route="/mcp"' in metrics
     assert "POST /v1/users/{user_id}/observe 200" in caplog.text and "RuntimeError" in caplog.text
     named = {span.name: span for span in ended}
     served, asked = named["POST /v1/users/{user_id}/observe"], named["lemon.observe"]
