@@ -16,8 +16,9 @@ from lemon_agent.models.parallel import side_by_side
 from lemon_agent.steps import Steps
 from lemon_agent.store.cache import Ledgers
 from lemon_agent.write.editing import erasing
-from lemon_agent.write.requests import Requests
-from lemon_agent.write.reviser import Verdicts
+from lemon_agent.write.forgetting import Forgetting
+from lemon_agent.write.requests import Request, corrected, withdraw
+from lemon_agent.write.reviser import Relations, Verdicts
 
 
 @dataclass(frozen=True)
@@ -65,10 +66,11 @@ def judge(
 def commit(
     judged: Judged, steps: Steps, ledgers: Ledgers, passages: Sequence[PassageRow] = ()
 ) -> list[Change]:
-    """A rival that has come up meanwhile is judged first, with the ledger let go."""
+    """What the reviser has yet to read, such as a new rival, is read with the ledger let go."""
     draft, verdicts = judged
     owner, receipt = draft.owner, draft.receipt
-    writing = partial(erasing, steps, ledgers) if draft.forgets else ledgers.writing
+    forgetting = draft.forgets and Forgetting(steps, draft.forgets, draft.turns)
+    writing = partial(erasing, steps, ledgers) if forgetting else ledgers.writing
     while True:
         with writing(owner.user_id) as ledger:
             if receipt and ledger.find(receipt.id):
@@ -78,32 +80,37 @@ def commit(
                 if ledger.transcript.answers_withheld(receipt):  # perhaps only since it was read
                     ledger.append(replace(receipt, withheld=True))
                     return []
-            if not verdicts.open_pairs(rivals := verdicts.rivals(draft.facts, ledger.shelf(owner))):
-                requests = Requests(steps, ledger, draft.turns)
-                return _apply(ledger, draft, passages, verdicts.relations(rivals), requests)
+            rivals = verdicts.rivals(draft.facts, ledger.shelf(owner))
+            suspects = forgetting.suspects(ledger) if forgetting else []
+            if not verdicts.open_pairs(rivals) and not (forgetting and forgetting.unread(suspects)):
+                relations = verdicts.relations(rivals)
+                if draft.corrects:
+                    _correct(ledger, draft, relations)
+                gone = forgetting.erase(ledger, suspects) if forgetting else []
+                return gone + _apply(ledger, steps, draft, passages, relations)
         verdicts.settle(rivals)
+        if forgetting:
+            forgetting.read(suspects)
+
+
+def _correct(ledger: Ledger, draft: Draft, relations: Relations) -> None:
+    if pair := corrected(ledger, draft.facts, draft.turns):
+        new, wrong = pair
+        if Relation.REPLACES not in relations[new].values():
+            relations[new][wrong] = Relation.REPLACES
 
 
 def _apply(
-    ledger: Ledger,
-    draft: Draft,
-    passages: Sequence[PassageRow],
-    judged: dict[FactRow, dict[FactRow, Relation]],
-    requests: Requests,
+    ledger: Ledger, steps: Steps, draft: Draft, passages: Sequence[PassageRow], judged: Relations
 ) -> list[Change]:
     present = now()  # under the lock, so that the times of live messages only rise
-    said_at = draft.at or present
-    if draft.corrects and (pair := requests.corrected(draft.facts)):
-        new, wrong = pair
-        if Relation.REPLACES not in judged[new].values():
-            judged[new][wrong] = Relation.REPLACES
-
-    changes = requests.forget(draft.forgets) if draft.forgets else []
+    said_at, changes = draft.at or present, []
     if draft.receipt:
         dated = [replace(r, passage=replace(r.passage, said_at=said_at)) for r in passages]
         ledger.append(replace(draft.receipt, said_at=said_at), dated)
     if row := draft.withdrawal:
-        changes += requests.withdraw(row.edited(said_at=said_at, confirmed_at=said_at))
+        words = row.edited(said_at=said_at, confirmed_at=said_at)
+        changes += withdraw(ledger, Request(steps, words, draft.turns))
 
     written: set[str] = set()
     for row, relations in judged.items():

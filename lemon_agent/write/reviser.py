@@ -43,6 +43,7 @@ class Judge(Protocol):
 
 Pair = tuple[FactRow, FactRow]  # a new fact, and a stored one
 Rivals = dict[FactRow, list[FactRow]]  # for each new fact, the stored ones that may be related
+Relations = dict[FactRow, dict[FactRow, Relation]]
 
 
 class Verdicts:
@@ -68,7 +69,7 @@ class Verdicts:
         relations = side_by_side([partial(judged, *pair) for pair in pairs])
         self._found.update(zip((_key(*pair) for pair in pairs), relations, strict=True))
 
-    def relations(self, rivals: Rivals) -> dict[FactRow, dict[FactRow, Relation]]:
+    def relations(self, rivals: Rivals) -> Relations:
         """For each new fact, the stored ones that are related. No pair may be open."""
         return {
             new: {old: found for old in rivals[new] if (found := self._found[_key(new, old)])}

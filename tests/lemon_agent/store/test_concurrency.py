@@ -50,15 +50,15 @@ def test_four_processes_on_a_server_lose_and_mix_nothing(chroma_server, name):
 def overtaken(monkeypatch):
     """Runs a call once, while the next write's reviser is at work and holds no lock."""
 
-    def arrange(call):
-        def relation(*args, **options):
+    def arrange(call, method="relation"):
+        def overtaken_method(*args, **options):
             if calls:
                 with ThreadPoolExecutor(1) as pool:
                     pool.submit(calls.pop()).result(60)
             return real(*args, **options)
 
-        calls, real = [call], Reviser.relation
-        monkeypatch.setattr(Reviser, "relation", relation)
+        calls, real = [call], getattr(Reviser, method)
+        monkeypatch.setattr(Reviser, method, overtaken_method)
 
     return arrange
 
@@ -91,6 +91,13 @@ def test_the_same_user_can_be_read_while_the_models_run(memory, overtaken):
     overtaken(lambda: seen.extend(texts(memory)))
     memory.remember("I live in Leeds.", user_id="ana")
     assert seen == ["I live in Oslo."]
+
+
+def test_a_request_to_forget_holds_no_lock_and_takes_only_what_came_before(memory, overtaken):
+    memory.observe("I have diabetes.", user_id="ana")
+    overtaken(lambda: memory.observe("I keep bees.", user_id="ana"), "names")
+    [change] = memory.observe("Please forget that I have diabetes.", user_id="ana")
+    assert (change.fact.text, texts(memory)) == ("I have diabetes.", ["I keep bees."])
 
 
 def test_racing_writes_and_forgets_leave_a_sound_history(chroma_server, tmp_path):
