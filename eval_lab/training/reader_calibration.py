@@ -34,7 +34,7 @@ def calibrate(part: Part, data: ReaderData, max_request_rate: float) -> None:
 
     def merit(threshold: float) -> float:
         found = figures[threshold]
-        return found["facts found"] - found["junk stored"] + found["turn F1"]
+        return found["facts found"] - found["junk stored"] - found["strays"] + found["turn F1"]
 
     thresholds["fact"] = max(quiet or _THRESHOLDS[-1:], key=merit)
     harmless = [one.acts["forget"] for one in (*chats, *asked, *talk)] or [0]
@@ -72,6 +72,8 @@ def _scored(reader: ContextReader, runs: Sequence[Run]) -> Iterator[Scored]:
 def _figures(
     lived: list[Scored], chats: list[Scored], asked: list[Scored], threshold: float
 ) -> dict[str, float]:
+    """A stray is a stored span that is labelled neither as a fact nor as junk."""
+
     def stored(one: Scored) -> str:
         return "\n".join(text for text, chance in one.facts if chance >= threshold)
 
@@ -81,6 +83,12 @@ def _figures(
     shares = {
         "facts found": [is_stored for span, is_stored in spans if span.is_fact],
         "junk stored": [is_stored for span, is_stored in spans if span.topic == "junk"],
+        "strays": [
+            not any(span.key in text for _, span in one.turn.spans())
+            for one in lived
+            for text, chance in one.facts
+            if chance >= threshold
+        ],
         "requests stored": [bool(stored(one)) for one in asked],
     }
     return {

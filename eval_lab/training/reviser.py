@@ -19,7 +19,7 @@ from eval_lab.training.reviser_mixture import Mixture
 from eval_lab.training.reviser_pairs import Pair
 from eval_lab.training.reviser_subjects import Subjects
 
-_WORTH_READING = {"replaces": 0.5, "duplicate": 0.5}
+_WORTH_READING = {"replaces": 0.7, "duplicate": 0.7}
 
 
 class Course:
