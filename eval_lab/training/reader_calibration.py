@@ -12,7 +12,7 @@ from eval_lab.seam.memory import ACTS, FACT, ContextReader, Message, Part, Turn
 from eval_lab.training.reader_data import ReaderData, Run
 
 _THRESHOLDS = np.arange(0.4, 0.91, 0.05).round(2).tolist()
-_FIXED = {**dict.fromkeys(ACTS, 0.5), "passing": 0.5, "fiction": 0.2}
+_FIXED = {**dict.fromkeys(ACTS, 0.5), "passing": 0.5, "fiction": 0.5}
 _MIN_ERASE, _MAX_ERASE, _ERASE_RATE = 0.9, 0.98, 0.0005
 
 

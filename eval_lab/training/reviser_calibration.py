@@ -21,7 +21,7 @@ from eval_lab.training.reviser_pairs import Pair
 
 _THRESHOLDS = np.arange(0.5, 0.99, 0.01).round(2).tolist()
 # A merge hides one wording, and a full memory offers far more near misses than validation pairs do.
-_SURE_DUPLICATE = 0.85
+_SURE_DUPLICATE = 0.75
 
 
 def calibrate(part: Part, pairs: list[Pair], max_loss_rate: float, screen: Screen | None) -> None:

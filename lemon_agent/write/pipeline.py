@@ -94,6 +94,7 @@ class WritePipeline:
         ):
             reading = self._read(message, earlier, withheld=answers_withheld)
             withheld = reading.withheld or bool(reading.barred)
+            named = None if reading.forgets is None else Statement(reading.forgets)
             draft = Draft(
                 owner,
                 message.at,
@@ -102,7 +103,7 @@ class WritePipeline:
                 turns,
                 reading.corrects,
                 self._request(owner, message, reading.withdraws),
-                self._request(owner, message, reading.forgets),
+                self._request(owner, message, named),
             )
             judged = judge(draft, self.steps, self.ledgers, self.persona)
             kept = [] if reading.withheld else _as_read(embedded(), reading)
@@ -116,10 +117,8 @@ class WritePipeline:
             return Reading(voices=[((0, len(message.text)), "quote")], in_play=in_play)
         return self.steps.reader.read(message, earlier)
 
-    def _request(self, owner: Owner, message: Message, words: str | None) -> FactRow | None:
-        if words is None:
-            return None
-        return self.steps.embed(_fact_row(owner, message, Statement(words, topic="instructions")))
+    def _request(self, owner: Owner, message: Message, words: Statement | None) -> FactRow | None:
+        return self.steps.embed(_fact_row(owner, message, words)) if words else None
 
     def _passages(self, owner: Owner, message: Message) -> list[PassageRow]:
         if not self.steps.settings.keeps(message.at or now()):

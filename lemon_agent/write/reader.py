@@ -28,8 +28,8 @@ from lemon_agent.write.windows import Window
 
 OWN, FICTION = VOICES.index("own"), VOICES.index("fiction")
 
-_BARRED_CHANCE, _NAMED_CHANCE = 0.25, 0.3
-_TELLING_WORDS = 6
+_BARRED_CHANCE, _NAMED_CHANCE, _LEANING_CHANCE = 0.25, 0.3, 0.6
+_TELLING_WORDS, _OPENING_CHARS = 6, 12
 # Half a name, such as "my", would fit any fact.
 _NO_NAME = re.compile(r"(?:(?:my|our|the|an?|about|that|i)\b\W*|[我的那个])+", re.IGNORECASE)
 
@@ -65,8 +65,7 @@ class ContextReader(Reader):
         if "forget" in acts:
             return self._forgetting(reading, message, tagged)
         if "withdraw" in acts:
-            kept = [statement for statement in found if not statement.standing]
-            return replace(reading, statements=kept, withdraws=_rest(message.text, kept) or None)
+            return _withdrawing(reading, message, runs)
         return replace(reading, corrects="correct" in acts)
 
     def describe(self, statement: Statement, message: Message) -> Statement | None:
@@ -131,10 +130,11 @@ class ContextReader(Reader):
         topic = "instructions" if standing else statements.topic(tags, run)
         own = [turn for turn in earlier if turn.speaker == message.speaker]
         corrected = own[-1].text if corrects and own else ""
+        leans = flags[LEANS] >= _LEANING_CHANCE
         passes = flags[PASSING] >= self._threshold("passing") and not standing
         return Statement(
             text,
-            statements.leaned_on(message, span, corrected) if flags[LEANS] >= 0.5 else None,
+            statements.leaned_on(message, span, corrected) if leans else None,
             standing,
             span,
             None if standing else statements.subject(tags, run, own),
@@ -161,6 +161,17 @@ def _voices(tagged: Sequence[Tags]) -> Iterator[tuple[Span, Voice]]:
         for voice, run in spans.stretches(tags.voices.argmax(axis=1).tolist()):
             if voice != OWN:
                 yield tags.span(run), VOICES[voice]
+
+
+def _withdrawing(reading: Reading, message: Message, runs: Sequence[tuple[Tags, range]]) -> Reading:
+    """An instruction that comes later is a new one: "enough Spanish, and keep it short"."""
+    facts = [s for s in reading.statements if not s.standing]
+    kept = [s for s in reading.statements if s in facts or (s.span and s.span[0] >= _OPENING_CHARS)]
+    if not (words := _rest(message.text, facts)):
+        return reading
+    could_stand = any(tags.flags[run, STANDING].mean() >= 0.5 for tags, run in runs)
+    withdraws = Statement(words, standing=could_stand and kept == facts, topic="instructions")
+    return replace(reading, statements=kept, withdraws=withdraws)
 
 
 def _rest(text: str, kept: Sequence[Statement]) -> str:

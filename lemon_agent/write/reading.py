@@ -35,7 +35,8 @@ class Reading:
         withheld: No passage of the message is to be kept, and nothing of the reply.
         in_play: It leaves a role-play on.
         corrects: Its statements set right what the speaker has just said.
-        withdraws: The words that cancel a standing instruction.
+        withdraws: The words that cancel a standing instruction. If they are `standing`, they can
+            also set one, as "stop using lists" does.
         forgets: The words that name what is to be erased, or "" for what was just said.
     """
 
@@ -45,7 +46,7 @@ class Reading:
     withheld: bool = False
     in_play: bool = False
     corrects: bool = False
-    withdraws: str | None = None
+    withdraws: Statement | None = None
     forgets: str | None = None
 
 

@@ -56,14 +56,18 @@ def corrected(
 
 
 def withdraw(ledger: Ledger, request: Request) -> list[Change]:
-    """The words expire at once. They are kept only so that `history` and `restore` work."""
+    """The words expire at once. They are kept only so that `history` and `restore` work.
+
+    Words that cancel nothing, and could be an instruction themselves, become one.
+    """
     words, said_at = request.words, request.words.fact.said_at
     shelf = ledger.shelf(Owner.of(words.fact))
     standing = [row for row in shelf.rows if row.fact.standing and request.reaches(row)]
     meant = max(standing, key=request.fit, default=None)
     if not meant or request.fit(meant) < _MIN_WITHDRAWN:
-        return []
-    ledger.put(ended := words.edited(id=revision.free_id(ledger, words), expires_at=said_at))
+        return [revision.apply(ledger, words, {}, (), said_at)] if words.fact.standing else []
+    ended = words.edited(id=revision.free_id(ledger, words), expires_at=said_at, standing=False)
+    ledger.put(ended)
     return [Change("replaced", ended.fact, (revision.retire(ledger, meant, ended.id, said_at),))]
 
 

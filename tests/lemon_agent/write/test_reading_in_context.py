@@ -152,6 +152,31 @@ def test_an_instruction_is_withdrawn_and_can_be_restored(memory):
     assert len(memory.recall("hello", user_id="ana").standing) == 2
 
 
+def test_words_that_find_no_instruction_to_withdraw_become_one(memory):
+    [change] = chat(memory, "stop using bullet points")
+    assert memory.recall("hello", user_id="ana").standing == [change.fact]
+
+
+def test_a_withdrawal_keeps_the_instruction_that_follows_it(memory):
+    chat(
+        memory, "Always answer in Spanish.", "Stop the Spanish, and from now on keep answers short."
+    )
+    [standing] = memory.recall("hello", user_id="ana").standing
+    assert "short" in standing.text and "Spanish" not in standing.text
+
+
+def test_a_bare_correction_keeps_the_topic(memory):
+    chat(memory, "we have 2 cats, miso and bean", "sorry 3, forgot pickle")
+    [cats] = memory.profile(user_id="ana")["pets"]
+    assert "3" in cats.text and "cats" in cats.in_reply_to
+
+
+def test_a_matter_that_was_just_raised_can_be_named_loosely(memory):
+    chat(memory, "I keep bees.", "im like 12k in debt lol", "B: That is stressful.")
+    chat(memory, "actually pls forget the money thing")
+    assert texts(memory) == said(memory) == ["I keep bees."]
+
+
 def test_a_named_fact_is_erased_from_both_layers_and_from_disk(memory, tmp_path):
     chat(memory, "I have diabetes.", "B: Diabetes takes some planning.", "I keep bees.")
     [change] = chat(memory, "Please forget that I have diabetes.", "B: Your diabetes is forgotten.")
