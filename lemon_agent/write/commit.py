@@ -98,8 +98,10 @@ def _correct(ledger: Ledger, draft: Draft, relations: Relations) -> None:
         new, wrong = pair
         if Relation.REPLACES not in relations[new].values():
             relations[new][wrong] = Relation.REPLACES
-        if new.fact.in_reply_to:  # "sorry, 3" shows no topic of its own
-            relations[new.edited(topic=wrong.fact.topic)] = relations.pop(new)
+        if new.fact.in_reply_to:  # "sorry, 3" shows no topic of its own, and names nobody
+            own = new.fact.subject
+            subject = own if own and own in new.fact.text else wrong.fact.subject
+            relations[new.edited(topic=wrong.fact.topic, subject=subject)] = relations.pop(new)
 
 
 def _apply(

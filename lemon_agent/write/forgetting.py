@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from heapq import nlargest
-from math import log
+from math import inf, log
 
 from lemon_agent.core import erasure, revision
 from lemon_agent.core.facts import Change, Fact
@@ -63,11 +63,13 @@ class Forgetting:
         nearest = max(map(request.nearness, suspects), default=0)
 
         def log_odds(row: Said) -> float:
-            chance = self._chances[row.wording]
+            chance, shares_a_word = self._chances[row.wording], request.shares_a_word(row.wording)
+            if shares_a_word and chance < 0.5:  # "my sister's divorce" is not her job
+                return -inf
             return (
                 _PRIOR
                 + _BY_REVISER * log((chance + _TINY) / (1 - chance + _TINY))
-                + _BY_SHARED_WORD * request.shares_a_word(row.wording)
+                + _BY_SHARED_WORD * shares_a_word
                 + _BY_JUST_SAID * request.follows(row)
                 + _BY_NEARNESS * (request.nearness(row) - nearest)
             )

@@ -17,7 +17,7 @@ _GROUPS = (
     {"likes", "belongings"},
     {"name", "instructions"},
 )
-ONE_AT_A_TIME = {"home", "work", "study", "partner"}
+ONE_AT_A_TIME = {"home", "work", "study", "partner"}  # so that a change is likely
 _LOOSE = {"other", "plans"}
 _OF_COMPANY = {
     "partner",
@@ -31,11 +31,6 @@ _SYNONYMS_COSINE = 0.9
 def are_related(one: str | None, other: str | None) -> bool:
     topics = {one, other}
     return len(topics) == 1 or bool(topics & _LOOSE) or any(topics <= group for group in _GROUPS)
-
-
-def are_rivals(one: Fact, other: Fact) -> bool:
-    """On a topic where a person has one answer at a time, so that a change is likely."""
-    return one.topic == other.topic and one.topic in ONE_AT_A_TIME
 
 
 def share_a_subject(one: Fact, other: Fact, embed: Callable[[str], Array]) -> bool:

@@ -12,6 +12,7 @@ from lemon_agent.core.messages import Message, Voice
 from lemon_agent.core.transcript import overlap
 from lemon_agent.models.weights import Part
 from lemon_agent.write import expiry, spans, statements, windows
+from lemon_agent.write.clauses import length
 from lemon_agent.write.labels import (
     FACT,
     LEANS,
@@ -29,7 +30,7 @@ from lemon_agent.write.windows import Window
 OWN, FICTION = VOICES.index("own"), VOICES.index("fiction")
 
 _BARRED_CHANCE, _NAMED_CHANCE, _LEANING_CHANCE = 0.25, 0.3, 0.6
-_TELLING_WORDS, _OPENING_CHARS = 6, 12
+_TELLING_WORDS, _OPENING_CHARS, _BARE_LENGTH = 6, 12, 12
 # Half a name, such as "my", would fit any fact.
 _NO_NAME = re.compile(r"(?:(?:my|our|the|an?|about|that|i)\b\W*|[我的那个])+", re.IGNORECASE)
 
@@ -130,7 +131,7 @@ class ContextReader(Reader):
         topic = "instructions" if standing else statements.topic(tags, run)
         own = [turn for turn in earlier if turn.speaker == message.speaker]
         corrected = own[-1].text if corrects and own else ""
-        leans = flags[LEANS] >= _LEANING_CHANCE
+        leans = flags[LEANS] >= _LEANING_CHANCE or (corrected and length(text) < _BARE_LENGTH)
         passes = flags[PASSING] >= self._threshold("passing") and not standing
         return Statement(
             text,

@@ -16,14 +16,14 @@ from lemon_agent.models.encoder import Opening
 from lemon_agent.models.parallel import side_by_side
 from lemon_agent.models.weights import Part
 from lemon_agent.settings import REVISION_CANDIDATES
-from lemon_agent.write.kinship import ONE_AT_A_TIME, are_related, are_rivals, share_a_subject
+from lemon_agent.write.kinship import ONE_AT_A_TIME, are_related, share_a_subject
 
 DUPLICATES = [Relation.SAME, Relation.SAYS_LESS, Relation.SAYS_MORE]
 # Chosen on the validation set, where each moves about 1% of the duplicates.
 _CLOSE_COSINE, _CLOSE_DUPLICATE = 0.9, 0.6
 _LONG_PAIR_TOKENS, _LONG_PAIR_COSINE = 26, 0.8
 # On one topic a change is likelier, so it needs less certainty, and rivals are looked at first.
-_SAME_TOPIC_REPLACES, _RIVALS_LEAD, _RIVALS_SCREEN = 0.8, 0.3, 10
+_SAME_TOPIC_REPLACES, _RIVALS_LEAD = 0.8, 0.3
 _SURE = 0.97  # enough to overrule the reader, whose topics and subjects are guesses too
 
 
@@ -140,10 +140,8 @@ class Reviser:
         return self._part.encoder.opening(text, self._part.layer)
 
     def _passes_screen(self, earlier: FactRow, later: FactRow) -> bool:
-        if (floor := self._part.spec.get("min_screen")) is None:  # training can leave it out
-            return True
-        lead = _RIVALS_SCREEN if are_rivals(earlier.fact, later.fact) else 1
-        return lead * self.screen(earlier, later) >= floor
+        floor = self._part.spec.get("min_screen")  # weights may have been trained without one
+        return floor is None or self.screen(earlier, later) >= floor
 
     def _vector(self, text: str) -> Array:
         return self._part.encoder.encode(text).vector

@@ -201,9 +201,10 @@ def test_forgetting_takes_only_what_was_named(memory):
         ("我有哮喘。", "把我有糖尿病这件事忘掉"),
     ],
 )
-def test_a_request_for_what_was_never_said_erases_nothing_like_it(memory, stored, request_):
+@pytest.mark.parametrize("chat_id", ["one", "two"])
+def test_a_request_for_what_was_never_said_erases_no_look_alike(memory, stored, request_, chat_id):
     chat(memory, stored, conversation_id="one")
-    assert chat(memory, request_, conversation_id="two") == []
+    assert chat(memory, request_, conversation_id=chat_id) == []
     assert texts(memory) == said(memory) == [stored]
 
 
