@@ -4,6 +4,7 @@ import random
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 from tqdm import tqdm
@@ -82,6 +83,7 @@ class ReaderData:
         )
         single += self.errands * mixture.errands
         single += some(self.ordinary, mixture.ordinary, rng)
+        single = _out_of_the_blue(single, sittings, rng)
         rng.shuffle(single)
         ours = [*map(retyped, whole + scenes), *_chained(map(retyped, single), rng)]
         return ours + some(self.chats, mixture.chats, rng)
@@ -236,6 +238,21 @@ def _talk(dialogues: list[Dialogue], rng: random.Random) -> list[Run]:
 
     turns = [[unlabelled(t.speaker, t.text[:240]) for t in d.turns] for d in dialogues]
     return [run[start : start + 2] for run in turns for start in range(0, len(run), 2)]
+
+
+def _out_of_the_blue(runs: list[Run], sittings: list[Run], rng: random.Random) -> list[Run]:
+    """Half follow an unrelated exchange, since a change of subject is no sign of a role-play."""
+    exchanges = [
+        [_as_context(asked), _as_context(reply)]
+        for turns in sittings
+        for asked, reply in pairwise(turns)
+        if reply.speaker == "bot" and not (asked.act or reply.act)
+        if clauses.length(asked.text + reply.text) <= _RUN_LENGTH / 3
+    ]
+    return [
+        rng.choice(exchanges) + run if exchanges and len(run) == 1 and rng.random() < 0.5 else run
+        for run in runs
+    ]
 
 
 def _chained(runs: Iterable[Run], rng: random.Random) -> Iterator[Run]:

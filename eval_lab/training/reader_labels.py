@@ -90,7 +90,9 @@ def _labelled(run: Sequence[Turn], backbone: str, rng: random.Random | None) -> 
 
     tokens = _blank(len(turns))
     tokens["id"], tokens["turn"] = [id_ for found in encodings for id_ in found.ids], turns
-    flags, is_marked = tokens["flags"], not rng or rng.random() < 0.75
+    # With neither the mark nor the opening in view, plain facts would come to look like fiction.
+    shows_opening = any(turn.act == "play" for turn in run)
+    flags, is_marked = tokens["flags"], not (rng and shows_opening) or rng.random() < 0.6
     for number, turn in enumerate(run):
         follows_play = number > 0 and run[number - 1].act in ("play", "fiction")
         in_play = (follows_play or turn.act in ("fiction", "endplay")) and is_marked

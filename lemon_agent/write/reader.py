@@ -33,6 +33,9 @@ _BARRED_CHANCE, _NAMED_CHANCE, _LEANING_CHANCE = 0.25, 0.3, 0.6
 _TELLING_WORDS, _OPENING_CHARS, _BARE_LENGTH = 6, 12, 12
 # Half a name, such as "my", would fit any fact.
 _NO_NAME = re.compile(r"(?:(?:my|our|the|an?|about|that|i)\b\W*|[我的那个])+", re.IGNORECASE)
+_FILLER = re.compile(
+    r"(?:sorry|oops|wait|actually|oh|ok(?:ay)?|lol|(?:ha)+|thanks|抱歉|不好意思|哈+|\W|_)*+", re.I
+)
 
 
 class ContextReader(Reader):
@@ -116,7 +119,7 @@ class ContextReader(Reader):
         words = message.text[slice(*tags.span(run))]
         flags, is_own = tags.flags[run].mean(axis=0), tags.voices[run, OWN].mean() >= 0.5
         is_empty = message.speaker == "bot" and (flags[STANDING] >= 0.5 or UNSAID.search(words))
-        is_sayable = any(map(str.isalnum, words)) and MASK not in words
+        is_sayable = not _FILLER.fullmatch(words) and MASK not in words
         return flags[FACT] >= self._threshold("fact") and is_own and is_sayable and not is_empty
 
     def _is_barred(self, tags: Tags, run: range) -> bool:
