@@ -1,4 +1,4 @@
-# The shipped reader's mixture. An epoch takes about 25 minutes on one CPU core.
+# The shipped reader's mixture. An epoch takes about 35 minutes on one CPU core.
 data: {labelled: [built-in], msc: [valid], clinc150: [train], validation_share: 0.08}
 held_histories: 0.08
 everyday: [oasst, cped, tasks]

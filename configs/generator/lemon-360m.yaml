@@ -1,5 +1,4 @@
 # The shipped lemon-360m, the default generator: free chat, after lemon-360m-fourth.yaml.
-# What ships is this run's checkpoint at step 123 of 221. The whole run has not been measured.
 model: HuggingFaceTB/SmolLM2-360M-Instruct
 prompt: {role_token: true, role_embed: true}
 lora: {rank: 4, alpha: 12}
