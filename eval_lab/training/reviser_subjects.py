@@ -48,5 +48,5 @@ class Subjects:
         """The screen's logits."""
         stored = self.vectors(text for pair in pairs for text in pair[:2]).unflatten(0, (-1, 2))
         with torch.no_grad():
-            subjects = self.map(stored).unbind(dim=1)
-        return self.screen.logits(*subjects, stored)
+            earlier, later = self.map(stored).unbind(dim=1)
+        return self.screen.logits(earlier, later, stored)

@@ -67,7 +67,7 @@ class Scene:
     _rows: dict[Line, list[Said]] = field(default_factory=dict)
 
     def ledger(self, embed: Callable[[Said], Array]) -> Ledger:
-        ledger = Ledger(USER, None)  # type: ignore[arg-type]  # nothing is too old for the cache
+        ledger = Ledger(USER)
         for number, line in enumerate(sorted(self.lines, key=lambda line: line.at)):
             rows = self._rows[line] = [
                 replace(r, vector=embed(r)) for r in _rows(line, str(number))
