@@ -98,9 +98,9 @@ def _correct(ledger: Ledger, draft: Draft, relations: Relations) -> None:
         new, wrong = pair
         if Relation.REPLACES not in relations[new].values():
             relations[new][wrong] = Relation.REPLACES
-        if new.fact.in_reply_to:  # "sorry, 3" shows no topic of its own, and names nobody
+        if new.fact.in_reply_to:  # "sorry, 3" shows neither a topic nor whom it is about
             own = new.fact.subject
-            subject = own if own and own in new.fact.text else wrong.fact.subject
+            subject = wrong.fact.subject if own and own not in new.fact.text else own
             relations[new.edited(topic=wrong.fact.topic, subject=subject)] = relations.pop(new)
 
 

@@ -171,14 +171,15 @@ def _withdrawing(reading: Reading, message: Message, runs: Sequence[tuple[Tags, 
     """An instruction that comes later is a new one: "enough Spanish, and keep it short"."""
     facts = [s for s in reading.statements if not s.standing]
     kept = [s for s in reading.statements if s in facts or (s.span and s.span[0] >= _OPENING_CHARS)]
-    if not (words := _rest(message.text, facts)):
+    barred = [message.text[slice(*span)] for span in reading.barred]
+    if not (words := _rest(message.text, [*barred, *(fact.text for fact in facts)])):
         return reading
     could_stand = any(tags.flags[run, STANDING].mean() >= 0.5 for tags, run in runs)
     withdraws = Statement(words, standing=could_stand and kept == facts, topic="instructions")
     return replace(reading, statements=kept, withdraws=withdraws)
 
 
-def _rest(text: str, kept: Sequence[Statement]) -> str:
-    for statement in kept:
-        text = text.replace(statement.text, "")
+def _rest(text: str, taken: Sequence[str]) -> str:
+    for words in taken:
+        text = text.replace(words, "")
     return windows.tail(text)

@@ -269,6 +269,14 @@ def test_a_topic_that_is_never_stored_is_in_neither_layer(tmp_path):
         assert not files_holding(tmp_path, "pilepsy")
 
 
+def test_a_withdrawal_does_not_carry_a_barred_topic_into_the_store(tmp_path):
+    with PersonaMemory(tmp_path, settings=Settings(never_store=["health"])) as memory:
+        chat(memory, "From now on answer in Spanish.")
+        chat(memory, "I have epilepsy. Go back to English please.")
+        assert memory.recall("hello", user_id="ana").standing == []
+        assert not files_holding(tmp_path, "pilepsy")
+
+
 def test_never_store_is_refused_where_no_topics_are_found(tmp_path):
     with pytest.raises(ValueError, match="never_store needs the reader"):
         PersonaMemory(tmp_path, settings=Settings(never_store=["health"], extract=False))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from lemon_agent import Settings
 from lemon_agent.core.messages import Message
 from lemon_agent.steps import build_steps
-from lemon_agent.write import spans
+from lemon_agent.write import spans, windows
 from lemon_agent.write.expiry import expiry
 
 WEDNESDAY = datetime(2026, 3, 11, tzinfo=UTC)
@@ -34,6 +34,14 @@ def test_runs_are_in_order_and_never_overlap(chances):
     places = [place for run in runs for place in run]
     assert all(runs)
     assert places == sorted(set(places))
+
+
+@pytest.mark.parametrize(
+    ("own", "is_read"), [("I hope this helps!", False), ("I grew up in Lisbon.", True)]
+)
+def test_a_long_reply_is_read_only_where_the_bot_speaks_of_itself(own, is_read):
+    reply = Message("bot", "Whisk the eggs with the sugar until pale. " * 40 + own)
+    assert any(own in window.text for window in windows.windows(reply)) == is_read
 
 
 def test_a_doubtful_negation_stays_on_its_fact():
