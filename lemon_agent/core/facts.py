@@ -1,5 +1,6 @@
 """Facts, and what a write does to them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -24,6 +25,9 @@ Topic = Literal[
     "other",
 ]
 Span = tuple[int, int]  # of characters in a message
+
+# The one kind of fact that is too dangerous to leave to a model's guess.
+ALLERGY = re.compile(r"al+[eé]rg|anaphyla|intoleran|co?eliac|过敏|アレルギー|알레르기", re.I)
 
 NEVER = datetime.min.replace(tzinfo=UTC)  # before anything that was said
 

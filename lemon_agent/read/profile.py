@@ -7,7 +7,7 @@ from heapq import nlargest
 from itertools import chain, zip_longest
 from typing import get_args
 
-from lemon_agent.core.facts import Fact, Topic
+from lemon_agent.core.facts import ALLERGY, Fact, Topic
 from lemon_agent.core.rows import FactRow
 from lemon_agent.core.shelf import Shelf
 from lemon_agent.read.pool import Scope
@@ -17,9 +17,6 @@ _ESSENTIAL = {"allergy": 4, "called": 1, "home": 1, "diet": 2, "partner": 1, "fa
 _ESSENTIAL |= {"health": 1, "work": 1, "pets": 1, "name": 1}
 _ESSENTIAL_CHARS, _LINE_CHARS = 220, 16
 _HOUSEHOLD = ("partner", "family", "pets")
-_ALLERGY = re.compile(
-    r"al+[eé]rg|anaphyla|intoleran|co?eliac|过敏|アレルギー|알레르기", re.IGNORECASE
-)
 _CALLED = re.compile(r"\bname\b|call me|go by|叫|名字", re.IGNORECASE)
 
 
@@ -69,7 +66,7 @@ def _kind(row: FactRow) -> list[str]:
     fact = row.fact
     if fact.expires_at or fact.standing:
         return []
-    if _ALLERGY.search(row.wording):
+    if ALLERGY.search(row.wording):
         return ["allergy"]
     if fact.subject and fact.topic not in _HOUSEHOLD:
         return []

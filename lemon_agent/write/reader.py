@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from lemon_agent.core.arguments import now
-from lemon_agent.core.facts import Span, Statement, Topic
+from lemon_agent.core.facts import ALLERGY, Span, Statement, Topic
 from lemon_agent.core.messages import Message, Voice
 from lemon_agent.core.transcript import overlap
 from lemon_agent.models.weights import Part
@@ -135,7 +135,8 @@ class ContextReader(Reader):
         own = [turn for turn in earlier if turn.speaker == message.speaker]
         corrected = own[-1].text if corrects and own else ""
         leans = flags[LEANS] >= _LEANING_CHANCE or (corrected and length(text) < _BARE_LENGTH)
-        passes = flags[PASSING] >= self._threshold("passing") and not standing
+        must_last = standing or ALLERGY.search(text)
+        passes = flags[PASSING] >= self._threshold("passing") and not must_last
         return Statement(
             text,
             statements.leaned_on(message, span, corrected) if leans else None,

@@ -138,6 +138,12 @@ def test_the_terms_of_one_task_are_no_facts(memory, turn):
     assert chat(memory, turn) == []
 
 
+def test_an_allergy_outlasts_the_cold_beside_it(memory):
+    then = datetime.now(UTC) - timedelta(90)
+    chat(memory, "I have a cold this week. I'm allergic to peanuts.", at=then)
+    assert texts(memory) == ["I'm allergic to peanuts."]
+
+
 def test_the_bots_talk_of_its_work_does_not_last(memory):
     changes = chat(memory, "B: I'm still waiting for the export job.")
     assert all(change.fact.expires_at for change in changes)
