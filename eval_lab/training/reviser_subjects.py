@@ -41,12 +41,8 @@ class Subjects:
         return cross_entropy(similarity / 0.1, own.float())
 
     def screen_loss(self, batch: Sequence[Pair]) -> Tensor:
-        related = torch.tensor([float(bool(pair.relation)) for pair in batch], device=DEVICE)
-        return binary_cross_entropy_with_logits(self.screened(batch), related)
-
-    def screened(self, pairs: Sequence[Pair]) -> Tensor:
-        """The screen's logits."""
-        stored = self.vectors(text for pair in pairs for text in pair[:2]).unflatten(0, (-1, 2))
+        stored = self.vectors(text for pair in batch for text in pair[:2]).unflatten(0, (-1, 2))
         with torch.no_grad():
             earlier, later = self.map(stored).unbind(dim=1)
-        return self.screen.logits(earlier, later, stored)
+        related = torch.tensor([float(bool(pair.relation)) for pair in batch], device=DEVICE)
+        return binary_cross_entropy_with_logits(self.screen.logits(earlier, later, stored), related)
